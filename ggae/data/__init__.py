@@ -1,0 +1,1 @@
+"""Graphs in: the benchmark data sets, generators and users' files."""

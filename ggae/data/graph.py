@@ -1,0 +1,199 @@
+"""The simple undirected graph that all code works on, and its PyG and NetworkX forms."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import scipy.sparse
+import torch
+
+from ggae.errors import InputError
+
+log = logging.getLogger(__name__)
+
+NODE_FIELDS = {"node_values": "x", "node_labels": "node_label"}  # ours: PyG's
+EDGE_FIELDS = {"edge_values": "edge_attr", "edge_labels": "edge_label"}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Graph:
+    """Plain arrays, because a collection may hold 100,000 of these."""
+
+    num_nodes: int
+    edges: np.ndarray  # (E, 2) int32, sorted, each pair once with the smaller node first
+    node_values: np.ndarray | None = None  # (N, k) float32
+    node_labels: np.ndarray | None = None  # (N,) int64
+    edge_values: np.ndarray | None = None  # (E, k) float32
+    edge_labels: np.ndarray | None = None  # (E,) int64
+    target: np.ndarray | None = None  # (k,): an integer class, or floats
+    ids: np.ndarray | None = None  # (N,) the user's names for the nodes
+    name: str | None = None
+
+    @property
+    def node_ids(self) -> list[str]:
+        return [str(i) for i in (range(self.num_nodes) if self.ids is None else self.ids)]
+
+    def degrees(self) -> np.ndarray:
+        return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
+
+    def adjacency(self) -> scipy.sparse.csr_array:
+        rows, columns = np.concatenate([self.edges, self.edges[:, ::-1]]).T
+        ones = np.ones(len(rows), np.float32)
+        return scipy.sparse.csr_array((ones, (rows, columns)), shape=(self.num_nodes,) * 2)
+
+    def topology(self) -> "Graph":
+        return Graph(self.num_nodes, self.edges)
+
+    def fields(self, names: Any) -> dict[str, np.ndarray]:
+        """Those of the named arrays that the graph has."""
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def reordered(self, order: np.ndarray) -> "Graph":
+        """The same graph with node `order[i]` as node i."""
+        position = np.empty(self.num_nodes, np.int64)
+        position[order] = np.arange(self.num_nodes)
+        nodes: Any = {k: v[order] for k, v in self.fields([*NODE_FIELDS, "ids"]).items()}
+        return with_edges(replace(self, **nodes), position[self.edges])
+
+    def to_data(self) -> Any:
+        """As a PyG `Data` with both directions of each edge."""
+        from torch_geometric.data import Data  # seconds to import, and training does without it
+
+        both = np.concatenate([self.edges, self.edges[:, ::-1]]).astype(np.int64)
+        order = np.lexsort(both.T[::-1])
+        data = Data(edge_index=torch.tensor(both[order].T.copy()), num_nodes=self.num_nodes)
+        for name, value in self.fields(NODE_FIELDS).items():
+            data[NODE_FIELDS[name]] = torch.tensor(value)
+        for name, value in self.fields(EDGE_FIELDS).items():
+            data[EDGE_FIELDS[name]] = torch.tensor(np.concatenate([value, value])[order])
+        if self.target is not None:
+            data.y = torch.tensor(self.target if len(self.target) == 1 else self.target[None])
+        data.node_ids, data.name = self.node_ids, self.name
+        return data
+
+    def to_networkx(self) -> nx.Graph:
+        """With labels as `node_label` and `edge_label`, values as `x0`, … and `edge_attr0`, …."""
+        graph = nx.Graph()
+        nodes = _attribute_rows(self, NODE_FIELDS, self.num_nodes)
+        edges = _attribute_rows(self, EDGE_FIELDS, len(self.edges))
+        graph.add_nodes_from(enumerate(nodes))
+        graph.add_edges_from((*e, row) for e, row in zip(self.edges.tolist(), edges, strict=True))
+        return graph
+
+
+def pair_codes(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
+    """One integer for each unordered pair."""
+    a, b = pairs[:, 0], pairs[:, 1]
+    return np.minimum(a, b).astype(np.int64) * num_nodes + np.maximum(a, b)
+
+
+def code_pairs(codes: np.ndarray, num_nodes: int) -> np.ndarray:
+    return np.stack(np.divmod(codes, num_nodes), axis=1).astype(np.int32)
+
+
+def with_edges(graph: Graph, pairs: np.ndarray) -> Graph:
+    """`graph` with `pairs` made simple. Its edge attributes have one row for each of `pairs`."""
+    proper = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+    codes, first = np.unique(pair_codes(pairs, graph.num_nodes)[proper], return_index=True)
+    kept: Any = {name: value[proper[first]] for name, value in graph.fields(EDGE_FIELDS).items()}
+    return replace(graph, edges=code_pairs(codes, graph.num_nodes), **kept)
+
+
+def simple_graph(num_nodes: int, pairs: Any, **fields: Any) -> Graph:
+    """A graph from any (E, 2) pairs, without their loops, repeats and directions."""
+    pairs = np.asarray(pairs, np.int64).reshape(-1, 2)
+    if num_nodes < 1:
+        raise InputError("A graph needs at least one node.")
+    if len(pairs) and not 0 <= pairs.min() <= pairs.max() < num_nodes:
+        raise InputError(f"An edge names a node outside 0 to {num_nodes - 1}.")
+    for name in fields.keys() & {*NODE_FIELDS, *EDGE_FIELDS}:
+        if fields[name] is not None:
+            fields[name] = _attribute(name, fields[name], num_nodes, len(pairs))
+    return with_edges(Graph(num_nodes, pairs, **fields), pairs)
+
+
+def report_changes(source: object, pairs: np.ndarray, num_nodes: int, weighted: bool) -> None:
+    """Say in one line what making `pairs` simple does to them."""
+    proper = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int64)
+    arcs = _distinct(proper[:, 0] * num_nodes + proper[:, 1])
+    counts = {
+        "dropped {:,} self-loops": len(pairs) - len(proper),
+        "dropped {:,} repeated edges": len(proper) - arcs,
+        "merged {:,} pairs of opposite directions": arcs - _distinct(pair_codes(proper, num_nodes)),
+        "ignored weights and other edge columns": weighted,
+    }
+    if changes := [text.format(count) for text, count in counts.items() if count]:
+        log.warning("%s, read as a simple undirected graph: %s.", source, ", ".join(changes))
+
+
+def as_graph(graph: Any) -> Graph:
+    """From a PyG `Data` or a NetworkX graph."""
+    if isinstance(graph, Graph):
+        return graph
+    if isinstance(graph, nx.Graph):
+        return _from_networkx(graph)
+    if not hasattr(graph, "edge_index"):
+        raise InputError(f"Expected a PyG Data or a NetworkX graph, not {type(graph).__name__}.")
+    fields = {
+        ours: value.detach().cpu().to_dense().numpy()
+        for ours, theirs in (NODE_FIELDS | EDGE_FIELDS | {"target": "y"}).items()
+        if isinstance(value := getattr(graph, theirs, None), torch.Tensor)
+    }
+    if (y := fields.pop("target", None)) is not None:
+        if y.shape == (graph.num_nodes,) and y.size > 1 and y.dtype.kind == "i":
+            fields.setdefault("node_labels", y)
+        else:
+            fields["target"] = y.ravel()
+    if (ids := getattr(graph, "node_ids", None)) is not None:
+        fields["ids"] = np.array(ids, str)
+    pairs = [] if graph.edge_index is None else graph.edge_index.cpu().numpy().T
+    return simple_graph(graph.num_nodes or 0, pairs, **fields)
+
+
+def _from_networkx(graph: nx.Graph) -> Graph:
+    index = {node: i for i, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    fields: dict[str, Any] = {"ids": np.array([str(node) for node in graph], str)}
+    for names, rows in (
+        (NODE_FIELDS, [row for _, row in graph.nodes(data=True)]),
+        (EDGE_FIELDS, [row for *_, row in edges]),
+    ):
+        shared = set.intersection(*map(set, rows)) if rows else set()
+        for ours, theirs in names.items():
+            columns = [f"{theirs}{i}" for i in range(len(shared)) if f"{theirs}{i}" in shared]
+            if theirs in shared:
+                fields[ours] = [row[theirs] for row in rows]
+            elif columns:
+                fields[ours] = [[row[column] for column in columns] for row in rows]
+    if "y" in graph.graph:
+        fields["target"] = np.ravel(graph.graph["y"])
+    return simple_graph(len(index), [(index[a], index[b]) for a, b, _ in edges], **fields)
+
+
+def _attribute(name: str, value: Any, num_nodes: int, num_edges: int) -> np.ndarray:
+    what, rows = name.replace("_", " "), num_nodes if name in NODE_FIELDS else num_edges
+    try:
+        array = np.asarray(value, np.int64 if name.endswith("labels") else np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {what} must be numbers: {error}.") from error
+    if len(array) != rows:
+        raise InputError(f"The {what} have {len(array)} rows; the graph needs {rows}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"The {what} are not all finite.")
+    return array[:, None] if name.endswith("values") and array.ndim == 1 else array
+
+
+def _attribute_rows(graph: Graph, names: dict[str, str], count: int) -> list[dict[str, Any]]:
+    columns = {}
+    for ours, value in graph.fields(names).items():
+        if value.ndim == 1:
+            columns[names[ours]] = value.tolist()
+        else:
+            columns |= {f"{names[ours]}{i}": part.tolist() for i, part in enumerate(value.T)}
+    return [{name: column[i] for name, column in columns.items()} for i in range(count)]
+
+
+def _distinct(codes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(codes), prepend=-1)))

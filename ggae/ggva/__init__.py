@@ -1,0 +1,1 @@
+"""Node level: one graph in, one vector a node out."""
