@@ -51,6 +51,10 @@ class Autoencoder(lightning.LightningModule):
         raise NotImplementedError
 
     @classmethod
+    def check(cls, data: Any, settings: Mapping[str, Any]) -> None:
+        """Raise InputError if the settings do not fit together or do not fit `data`."""
+
+    @classmethod
     def memory(cls, data: Any, settings: Mapping[str, Any]) -> int:
         """Roughly how many bytes one arm needs in training."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The public data sets. Each is checked against the counts or the hash in its config."""
+"""The public data sets. Each is checked against its known counts or hash."""
 
 import hashlib
 import io
@@ -19,6 +19,11 @@ from ggae.data.tu import read_tu
 from ggae.errors import InputError
 
 PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data"
+PLANETOID_SHA256 = {
+    "cora": "398db108e650b2c0d8115ac92ca27714e9ceff19c61976023e4e6e6c9f4c7007",
+    "citeseer": "37593f510db1dd49594a45a27fc9458233e20fe7dba152daf69cbad53023404a",
+    "pubmed": "fe25ebf2b67d23071ab3b2fecf80953623fc0ee5b620b2730ad1be130f865e93",
+}
 NETZSCHLEUDER = "https://networks.skewed.de/net"
 TU = "https://www.chrsmrrs.com/graphkerneldatasets"
 QM9 = {
@@ -27,12 +32,12 @@ QM9 = {
 }
 
 
-def planetoid(name: str, sha256: str) -> Graph:
+def planetoid(source: str) -> Graph:
     """A citation graph. Its files are pickles, so they are opened only if their hash matches."""
 
     def read(paths: list[Path]) -> list[Graph]:
         *pickles, index = contents = [path.read_bytes() for path in paths]
-        if hashlib.sha256(b"".join(contents)).hexdigest() != sha256:
+        if hashlib.sha256(b"".join(contents)).hexdigest() != PLANETOID_SHA256.get(source):
             raise ValueError("its files do not have the known SHA-256")
         allx, ally, tx, ty, neighbours = (pickle.loads(p, encoding="latin1") for p in pickles)
         known = np.concatenate([np.arange(len(ally)), np.array(index.split(), int)])
@@ -44,11 +49,12 @@ def planetoid(name: str, sha256: str) -> Graph:
         pairs = [(a, b) for a, others in neighbours.items() for b in others]
         return [simple_graph(size, pairs, node_values=x, node_labels=y)]
 
+    name = _plain(source)
     files = [f"ind.{name}.{part}" for part in ("allx", "ally", "tx", "ty", "graph", "test.index")]
     return cached_graphs(name, {f"Planetoid/{f}": f"{PLANETOID}/{f}" for f in files}, read)[0]
 
 
-def netzschleuder(name: str, nodes: int, edges: int) -> Graph:
+def netzschleuder(source: str, nodes: int, edges: int) -> Graph:
     def read(paths: list[Path]) -> list[Graph]:
         with zipfile.ZipFile(paths[0]) as archive:
             size = len(pd.read_csv(archive.open("nodes.csv"), usecols=[0]))
@@ -56,18 +62,20 @@ def netzschleuder(name: str, nodes: int, edges: int) -> Graph:
         _expect("nodes and edges", (graph.num_nodes, len(graph.edges)), (nodes, edges))
         return [graph]
 
-    file = f"{_plain(name)}.csv.zip"
+    name = _plain(source)
+    file = f"{name}.csv.zip"
     urls = {f"Netzschleuder/{file}": f"{NETZSCHLEUDER}/{name}/files/{file}"}
     return cached_graphs(name, urls, read)[0]
 
 
-def tu(name: str, graphs: int | None = None) -> list[Graph]:
+def tu(source: str, graphs: int | None = None) -> list[Graph]:
     def read(paths: list[Path]) -> list[Graph]:
         found = read_tu(paths[0])
         _expect("graphs", len(found), graphs or len(found))
         return found
 
-    return cached_graphs(f"TU-{_plain(name)}", {f"TUDataset/{name}.zip": f"{TU}/{name}.zip"}, read)
+    name = _plain(source)
+    return cached_graphs(f"TU-{name}", {f"TUDataset/{name}.zip": f"{TU}/{name}.zip"}, read)
 
 
 def qm9() -> list[Graph]:

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /divergence: kl
+
+arm: kl

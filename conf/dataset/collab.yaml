@@ -1,0 +1,8 @@
+# Morris et al. 2020.
+name: collab
+level: graph
+_target_: ggae.data.benchmarks.tu
+source: COLLAB
+graphs: 5000
+dim: 9
+limit: null

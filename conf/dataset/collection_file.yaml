@@ -1,0 +1,7 @@
+name: collection_file
+level: graph
+_target_: ggae.data.collection_file.load_graphs
+path: ???
+target: null  # the column of a SMILES table that holds each molecule's label
+dim: auto  # the numbers in a ball
+limit: null

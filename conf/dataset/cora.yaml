@@ -1,0 +1,5 @@
+# Sen et al. 2008; Yang et al. 2016.
+name: cora
+level: node
+_target_: ggae.data.benchmarks.planetoid
+source: cora

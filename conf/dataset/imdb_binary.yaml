@@ -1,0 +1,8 @@
+# Morris et al. 2020.
+name: imdb_binary
+level: graph
+_target_: ggae.data.benchmarks.tu
+source: IMDB-BINARY
+graphs: 1000
+dim: 6
+limit: null

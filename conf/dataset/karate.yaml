@@ -1,0 +1,3 @@
+name: karate
+level: node
+_target_: ggae.data.generators.karate

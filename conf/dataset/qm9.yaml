@@ -1,0 +1,6 @@
+# Ramakrishnan et al. 2014.
+name: qm9
+level: graph
+_target_: ggae.data.benchmarks.qm9
+dim: 4
+limit: null

@@ -1,0 +1,8 @@
+# Morris et al. 2020.
+name: reddit_binary
+level: graph
+_target_: ggae.data.benchmarks.tu
+source: REDDIT-BINARY
+graphs: 2000
+dim: 9
+limit: null

@@ -1,0 +1,8 @@
+# Morris et al. 2020.
+name: synthetic_new
+level: graph
+_target_: ggae.data.benchmarks.tu
+source: SYNTHETICnew
+graphs: 300
+dim: 6
+limit: null

@@ -1,0 +1,3 @@
+name: kl
+c: ${c}
+warmup: ${warmup}

@@ -1,0 +1,2 @@
+# A deterministic autoencoder.
+name: none

@@ -1,0 +1,4 @@
+name: renyi
+q: ${q}
+c: ${c}
+warmup: ${warmup}

@@ -1,0 +1,4 @@
+name: tsallis
+q: ${q}
+c: ${c}
+warmup: ${warmup}

@@ -1,0 +1,2 @@
+_target_: hydra_plugins.ggae_plugins.sweeper.ResumableSweeper
+params: null

@@ -1,0 +1,1 @@
+"""Many jobs: collect their results, and make statistics, figures and a page of them."""

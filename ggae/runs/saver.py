@@ -1,0 +1,61 @@
+"""When `last.ckpt` is written: on a timer, at the end, and before a signal takes effect."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from lightning import Trainer
+from lightning.pytorch.callbacks import Checkpoint
+
+from ggae.runs.signals import STOPS, handling, interrupt
+
+SAVE_SECONDS = 30
+# submitit sends SIGUSR2 before a time-out or a pre-emption, and requeues the job in its handler.
+_SIGNALS = (*STOPS, *([signal.SIGUSR2] if hasattr(signal, "SIGUSR2") else []))
+
+
+class Saver(Checkpoint):
+    """Saves only between epochs, which is why a resumed run equals an uninterrupted one."""
+
+    def __init__(self) -> None:
+        self._pending: list[int] = []
+        self._previous: dict[int, Any] = {}
+        self._saved_at = time.monotonic()
+        self._up_to_date = True
+
+    @contextmanager
+    def deferring_signals(self) -> Iterator[None]:
+        with handling(_SIGNALS, self._defer) as self._previous:
+            yield
+        self._deliver()
+
+    def on_train_start(self, trainer: Trainer, *_: Any) -> None:
+        signal.signal(signal.SIGTERM, self._defer)  # Lightning's handler exits with status 0
+
+    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
+        if self._up_to_date and trainer.world_size == 1:  # no need to sit out a long epoch
+            self._deliver()
+
+    def on_train_epoch_end(self, trainer: Trainer, *_: Any) -> None:
+        signalled = trainer.strategy.reduce_boolean_decision(bool(self._pending), all=False)
+        is_last = trainer.current_epoch + 1 == trainer.max_epochs or trainer.should_stop
+        is_late = time.monotonic() - self._saved_at > SAVE_SECONDS
+        self._up_to_date = trainer.strategy.broadcast(signalled or is_last or is_late)
+        if self._up_to_date:
+            trainer.save_checkpoint("last.ckpt", weights_only=False)
+            self._saved_at = time.monotonic()
+        if signalled:
+            self._pending = self._pending or [signal.SIGTERM]  # another process got it
+            self._deliver()
+
+    def _defer(self, number: int, frame: Any) -> None:
+        self._pending.append(number)
+
+    def _deliver(self) -> None:
+        while self._pending:
+            number = self._pending.pop(0)
+            handler = self._previous[number]
+            if handler != signal.SIG_IGN:
+                (handler if callable(handler) else interrupt)(number, None)

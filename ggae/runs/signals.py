@@ -1,0 +1,27 @@
+"""Ctrl-C and SIGTERM as one exception."""
+
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+STOPS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Interrupted(BaseException):
+    """Not a KeyboardInterrupt, which Lightning would turn into an exit."""
+
+
+def interrupt(number: int, frame: Any = None) -> None:
+    raise Interrupted(number)
+
+
+@contextmanager
+def handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[dict[int, Any]]:
+    """Use `handler` inside the block. Yields the handlers that it displaces."""
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield previous
+    finally:
+        for number, old in previous.items():
+            signal.signal(number, old)
