@@ -10,6 +10,7 @@ import lightning
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import hardtanh
 
 from ggae.data.module import DataModule
 from ggae.divergences import Penalty
@@ -69,6 +70,13 @@ class Autoencoder(lightning.LightningModule):
     def pictures(self, data: Any) -> dict[str, Any]:
         """Matplotlib figures worth showing beside the metrics."""
         return {}
+
+    def capped(self, log_sigma: Tensor) -> Tensor:
+        """log σ within each arm's limit. In a stack its first axis is the arm."""
+        limits = [penalty.max_log_sigma for penalty in self.penalties]
+        parts = log_sigma.chunk(len(limits)) if len(set(limits)) > 1 else [log_sigma]
+        clamped = [hardtanh(p, -math.inf, most) for p, most in zip(parts, limits, strict=False)]
+        return torch.cat(clamped) if len(clamped) > 1 else clamped[0]
 
     def step_seed(self) -> int:
         """A seed for this step alone, so that a resumed run needs no generator state."""

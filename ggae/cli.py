@@ -11,6 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ggae.errors import InputError
 from ggae.runs.catalogue import CONF
+from ggae.runs.process import tune_process
 from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
 
 
@@ -36,6 +37,7 @@ def _evaluate(config: DictConfig) -> None:
 
 def _main(config_name: str, task: Callable[[DictConfig], None]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then lets errors through to here
+    tune_process()
     try:
         with handling(STOPS, interrupt):
             hydra.main(str(CONF), config_name, version_base="1.3")(task)()

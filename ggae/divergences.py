@@ -128,6 +128,7 @@ class Penalty:
     q: float = 1.0
     c: float = 0.0
     warmup: float = 0.0
+    cap_sigma: bool = False  # for q > 1: keep σ where the divergence is finite
 
     def __post_init__(self) -> None:
         if self.name not in _DIVERGENCES:
@@ -150,6 +151,11 @@ class Penalty:
     def bound(self) -> float:
         return 1 / (1 - self.q) if self.name == "tsallis" and self.q < 1 else math.inf
 
+    @property
+    def max_log_sigma(self) -> float:
+        """With `cap_sigma`, σ² stops halfway from the prior's 1 to the pole at q / (q − 1)."""
+        return math.log1p(0.5 / (self.q - 1)) / 2 if self.cap_sigma and self.q > 1 else 10.0
+
     def blame(self, mu: Tensor, log_sigma: Tensor) -> str:
         """Why a loss with this posterior is not finite."""
         if not (mu.isfinite().all() and log_sigma.isfinite().all()):
@@ -157,7 +163,7 @@ class Penalty:
         if self.q > 1 and 2 * log_sigma.max() >= math.log(self.q / (self.q - 1)):
             return (
                 f"σ² reached q/(q − 1) = {self.q / (self.q - 1):.4g}, where the {self.name} "
-                "divergence is infinite; bring q closer to 1"
+                "divergence is infinite; bring q closer to 1, or set divergence.cap_sigma=true"
             )
         if not self(mu, log_sigma).sum().isfinite():
             return f"the {self.name} divergence overflowed; lower q or model.lr"

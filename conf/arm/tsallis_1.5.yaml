@@ -4,3 +4,5 @@ defaults:
 
 arm: tsallis_1.5
 q: 1.5
+divergence:
+  cap_sigma: true

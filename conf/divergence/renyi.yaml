@@ -2,3 +2,4 @@ name: renyi
 q: ${q}
 c: ${c}
 warmup: ${warmup}
+cap_sigma: false  # true, for q > 1: keep σ where the divergence is finite

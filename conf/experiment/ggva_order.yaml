@@ -1,5 +1,7 @@
 # @package _global_
 # The response in q, for Figure 3 of the GGVA paper. q = 1 is the VGAE.
+divergence:
+  cap_sigma: true
 hydra:
   mode: MULTIRUN
   sweeper:

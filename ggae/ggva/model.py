@@ -14,8 +14,6 @@ from ggae.ggva.inputs import Features, Inputs
 from ggae.ggva.module import NodeAutoencoder
 from ggae.ggva.sparse import Pairs
 
-MAX_LOG_SIGMA = 10.0
-
 
 class GGVA(NodeAutoencoder):
     """A two-layer GCN encoder and an inner-product decoder. With the KL it is the VGAE.
@@ -51,7 +49,7 @@ class GGVA(NodeAutoencoder):
         shared = inputs.adjacency @ hidden.relu_()  # one propagation serves both heads
         mu = torch.baddbmm(self.mu_bias, shared, self.mu_weight)
         log_sigma = torch.baddbmm(self.sigma_bias, shared, self.sigma_weight)
-        return mu, torch.nn.functional.hardtanh(log_sigma, -torch.inf, MAX_LOG_SIGMA)
+        return mu, self.capped(log_sigma)
 
     def lesson(self, batch: Batch, random: np.random.RandomState) -> tuple[Inputs, Pairs]:
         if self.hparams["non_edges"] == "fixed":

@@ -1,9 +1,10 @@
 """Run stacks of jobs side by side, one process a core or a GPU.
 
-A worker imports this module before it knows its device, so torch is imported inside functions.
+torch is imported inside functions, so that `warm_up` can run before that slow import.
 """
 
 import multiprocessing
+import multiprocessing.forkserver
 import os
 import signal
 import threading
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 PROCESS_BYTES = 2**30  # the libraries and the data, before any model
 
 Environment = dict[str, str]
+
+
+def warm_up() -> None:
+    """Let the workers' libraries load on another core while this process loads its own."""
+    multiprocessing.set_forkserver_preload(["ggae.runs.preload"])
+    multiprocessing.forkserver.ensure_running()
 
 
 def run_stacks(stacks: Sequence["Stack"]) -> None:
@@ -78,14 +85,16 @@ def _slots(stacks: Sequence["Stack"]) -> list[Environment]:
 
 
 def _start(slot: Environment) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in, (slot,))
+    return ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), _settle_in, (slot,))
 
 
 def _settle_in(slot: Environment) -> None:
+    import torch
     from threadpoolctl import threadpool_limits
 
     os.environ.update(slot)
-    threadpool_limits(int(slot["OMP_NUM_THREADS"]))  # for what is loaded already
+    threadpool_limits(int(slot["OMP_NUM_THREADS"]))
+    torch.set_num_threads(int(slot["OMP_NUM_THREADS"]))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     console.quiet = True
     threading.Thread(target=_end_with_parent, daemon=True).start()

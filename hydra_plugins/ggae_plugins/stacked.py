@@ -25,7 +25,10 @@ class StackedLauncher(Launcher):
         self.config = DictConfig({})
 
     def setup(self, *, hydra_context: Any, task_function: Any, config: DictConfig) -> None:
+        from ggae.runs.workers import warm_up
+
         self.config = config
+        warm_up()
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[Any]:
         from ggae.runs.workers import run_stacks

@@ -18,6 +18,8 @@ class StackedSlurmLauncher(SlurmLauncher):
 
     def __call__(self, folders: list[str], *_: Any) -> None:
         from ggae.runs.fit import run_in_sweep
+        from ggae.runs.process import tune_process
         from ggae.runs.sweep import jobs_in
 
+        tune_process()
         run_in_sweep(jobs_in(Path(folders[0]).parent, [Path(folder).name for folder in folders]))

@@ -1,0 +1,9 @@
+"""Imported once by the process that workers are forked from, so that they start at once."""
+
+from importlib import import_module
+
+from ggae.runs.process import tune_process
+
+tune_process()
+for name in ("ggae.runs.fit", "ggae.ggva.model", "torch._dynamo", "wandb"):
+    import_module(name)
