@@ -39,6 +39,7 @@ class Autoencoder(lightning.LightningModule):
         self.failures: dict[int, str] = {}
         self.best_scores = [-math.inf for _ in self.penalties]
         self.best_state: dict[str, Tensor] = {}
+        self.details: dict[str, Any] = {}  # what `score` found beyond its metrics, as plain values
 
     def keep_settings(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's `locals()` as plain hyperparameters."""

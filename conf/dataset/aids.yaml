@@ -6,3 +6,4 @@ source: AIDS
 graphs: 2000
 dim: 6
 limit: null
+latent_dim: 192  # the default of model.latent_dim

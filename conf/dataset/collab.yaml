@@ -6,3 +6,4 @@ source: COLLAB
 graphs: 5000
 dim: 9
 limit: null
+latent_dim: 576  # the default of model.latent_dim

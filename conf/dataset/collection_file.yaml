@@ -5,3 +5,4 @@ path: ???
 target: null  # the column of a SMILES table that holds each molecule's label
 dim: auto  # the numbers in a ball
 limit: null
+latent_dim: 192  # the default of model.latent_dim

@@ -6,3 +6,4 @@ source: MUTAG
 graphs: 188
 dim: 4
 limit: null
+latent_dim: 128  # the default of model.latent_dim

@@ -4,3 +4,4 @@ level: graph
 _target_: ggae.data.benchmarks.qm9
 dim: 4
 limit: null
+latent_dim: 192  # the default of model.latent_dim

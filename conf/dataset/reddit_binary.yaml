@@ -6,3 +6,4 @@ source: REDDIT-BINARY
 graphs: 2000
 dim: 9
 limit: null
+latent_dim: 1728  # the default of model.latent_dim

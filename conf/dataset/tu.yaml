@@ -5,3 +5,4 @@ _target_: ggae.data.benchmarks.tu
 source: ???
 dim: auto
 limit: null
+latent_dim: 192  # the default of model.latent_dim

@@ -1,9 +1,9 @@
 # @package _global_
-# The seven data sets of the GeoGAE paper.
+# The seven data sets of the GeoGAE paper, with the linear control.
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: geogae
+      model: geogae,cloud_pca
       dataset: mutag,aids,imdb_binary,qm9,synthetic_new,collab,reddit_binary
       seed: range(5)

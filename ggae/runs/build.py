@@ -84,7 +84,7 @@ def data_options(config: Config, module: type[DataModule]) -> dict[str, Any]:
 
 
 def source_arguments(config: Config, module: type[DataModule]) -> dict[str, Any]:
-    others = ("name", "level", "_target_", *module.options)
+    others = ("name", "level", "latent_dim", "_target_", *module.options)
     return {key: value for key, value in config["dataset"].items() if key not in others}
 
 

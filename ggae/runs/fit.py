@@ -71,15 +71,15 @@ def prepare(job: Job) -> None:
 
 def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, wandb_ids: list[str]) -> None:
     trackers = [Tracker.for_job(job, id_) for job, id_ in zip(jobs, wandb_ids, strict=True)]
-    facts = {"fingerprint": data.fingerprint, **data.counts()}
     try:
-        log.debug("Training from epoch %d, in a stack of %d, on %s", done, len(jobs), facts)
+        log.debug("Training from epoch %d, in a stack of %d, on %s", done, len(jobs), data.counts())
         for job in jobs:
             keep_data(job, data)
         try:
             failures, device = _fit(jobs, data, done, trackers)
         except Exception as error:
             failures, device = dict.fromkeys(range(len(jobs)), _describe(error)), torch.device("cpu")
+        facts = {"fingerprint": data.fingerprint, **data.counts()}
         for arm, (job, tracker) in enumerate(zip(jobs, trackers, strict=True)):
             outcome = {"error": failures[arm]} if arm in failures else _score(job, data, device, tracker)
             log.debug("%s: %s", job.name, outcome)
@@ -131,6 +131,8 @@ def _score(job: Job, data: DataModule, device: torch.device, tracker: Tracker) -
         }
     except Exception as error:
         return {"error": _describe(error)}
+    if details := models["best"].details:
+        folder.write_json(job.folder / "details.json", details)
     tracker.send(lambda wandb: {k: wandb.Image(v) for k, v in models["best"].pictures(data).items()})
     return {"metrics": metrics, "fit_seconds": stored["final"]["fit_seconds"]}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ggae.progress import console
 
-_NOISE = (r".*LeafSpec", r".*srun.*not used", r".*does not have many workers", r"GPU available but")
+_NOISE = (r".*LeafSpec", r".*srun.*not used", r".*does not have many workers", r"GPU available but", r".*returned `?None")
 
 
 class _Terminal(logging.Handler):

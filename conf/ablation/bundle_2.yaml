@@ -1,0 +1,4 @@
+# @package _global_
+ablation: bundle_2
+model:
+  bundle: 2

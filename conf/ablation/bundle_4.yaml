@@ -1,0 +1,4 @@
+# @package _global_
+ablation: bundle_4
+model:
+  bundle: 4

@@ -1,0 +1,4 @@
+# @package _global_
+ablation: bundle_8
+model:
+  bundle: 8

@@ -1,0 +1,4 @@
+# @package _global_
+ablation: decode_attributes
+model:
+  attributes: decode

@@ -1,0 +1,4 @@
+# @package _global_
+ablation: encode_attributes
+model:
+  attributes: encode

@@ -1,0 +1,4 @@
+# @package _global_
+ablation: one_pass
+model:
+  passes: 1

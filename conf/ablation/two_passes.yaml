@@ -1,0 +1,4 @@
+# @package _global_
+ablation: two_passes
+model:
+  passes: 2

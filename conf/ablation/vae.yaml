@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /divergence: kl
+
+ablation: vae
+warmup: 0.3

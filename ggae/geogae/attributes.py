@@ -1,0 +1,134 @@
+"""Node and edge attributes: their coding as vectors, and the heads that decode them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import huber_loss
+
+from ggae.data.graph import Graph
+from ggae.errors import InputError
+from ggae.geogae.batches import Batch, padded, stacked_edges
+from ggae.geogae.transformer import mlp
+
+Mode = Literal["none", "encode", "decode"]
+Schema = Mapping[str, Mapping[str, list[Any]]]  # for "node" and "edge": classes, mean, std
+
+
+def schema_of(graphs: Sequence[Graph]) -> Schema:
+    """The classes and the scale of the attributes that all of `graphs` have."""
+    schema: dict[str, dict[str, list[Any]]] = {}
+    for kind in ("node", "edge"):
+        found = schema[kind] = {"classes": [], "mean": [], "std": []}
+        labels, values = ([getattr(g, f"{kind}_{w}") for g in graphs] for w in ("labels", "values"))
+        if all(part is not None for part in labels):
+            found["classes"] = np.unique(np.concatenate(labels)).tolist()
+        if all(part is not None for part in values) and sum(map(len, values)):
+            if len({part.shape[1] for part in values}) > 1:
+                raise InputError(f"The graphs differ in their number of {kind} values.")
+            table = np.concatenate(values).astype(np.float64)
+            found["mean"] = table.mean(0).tolist()
+            found["std"] = np.where(table.std(0) > 0, table.std(0), 1).tolist()
+    if not any(part["classes"] or part["mean"] for part in schema.values()):
+        raise InputError("These graphs have no node or edge attributes. Use model.attributes=none.")
+    return schema
+
+
+class Coding:
+    """A row is a one-hot label, all zero for a class not met in training, then standard values."""
+
+    def __init__(self, kind: str, schema: Schema | None) -> None:
+        found = (schema or {}).get(kind, {})
+        self.kind, self.classes = kind, np.array(found.get("classes", []), np.int64)
+        self.mean, self.std = (np.array(found.get(key, []), np.float32) for key in ("mean", "std"))
+        self.width = len(self.classes) + len(self.mean)
+
+    def select(self, graph: Graph) -> dict[str, np.ndarray]:
+        """The fields of `graph` that this coding reads."""
+        fields = {}
+        for what, shape in (("labels", self.classes), ("values", self.mean)):
+            value = getattr(graph, f"{self.kind}_{what}")
+            if len(shape) and value is None and self.kind == "edge" and not len(graph.edges):
+                value = self.fields(np.empty((0, self.width)))[f"edge_{what}"]
+            if len(shape):
+                if value is None or (what == "values" and value.shape[1] != len(shape)):
+                    count = f"{len(shape)} " if what == "values" else ""
+                    raise InputError(f"This model needs {count}{self.kind} {what} on each graph.")
+                fields[f"{self.kind}_{what}"] = value
+        return fields
+
+    def rows(self, graph: Graph) -> np.ndarray:
+        count = graph.num_nodes if self.kind == "node" else len(graph.edges)
+        rows = np.empty((count, self.width), np.float32)
+        if len(self.classes):
+            labels = getattr(graph, f"{self.kind}_labels")
+            rows[:, : len(self.classes)] = labels[:, None] == self.classes
+        if len(self.mean):
+            values = getattr(graph, f"{self.kind}_values")
+            rows[:, len(self.classes) :] = (values - self.mean) / self.std
+        return rows
+
+    def fields(self, rows: np.ndarray) -> dict[str, Any]:
+        """From logits and standard values back to a graph's fields."""
+        fields, cut = {}, len(self.classes)
+        if cut:
+            fields[f"{self.kind}_labels"] = self.classes[rows[:, :cut].argmax(1)]
+        if len(self.mean):
+            fields[f"{self.kind}_values"] = (rows[:, cut:] * self.std + self.mean).astype(np.float32)
+        return fields
+
+    def loss(self, guess: Tensor, target: Tensor) -> Tensor:
+        """For each row, cross-entropy on the label plus the mean Huber loss on the values."""
+        guess, cut = guess.float(), len(self.classes)
+        loss = -(guess[..., :cut].log_softmax(-1) * target[..., :cut]).sum(-1)
+        if len(self.mean):
+            loss = loss + huber_loss(guess[..., cut:], target[..., cut:], reduction="none").mean(-1)
+        return loss
+
+
+class AttributeHeads(nn.Module):
+    """Decodes a node from its state t, and an edge from [tᵢ + tⱼ, |tᵢ − tⱼ|]."""
+
+    def __init__(self, nodes: Coding, edges: Coding, width: int) -> None:
+        super().__init__()
+        self.nodes, self.edges = nodes, edges
+        self.node_head = mlp(width, 2 * width, nodes.width) if nodes.width else None
+        self.edge_head = mlp(2 * width, 2 * width, edges.width) if edges.width else None
+
+    def loss(self, states: Tensor, batch: Batch) -> Tensor:
+        """(B,) from (B, T, width): the mean over nodes plus the mean over true edges."""
+        length = batch.tokens.shape[1]
+        loss = torch.zeros(len(states), device=states.device)
+        graphs = [(sample.graph, len(sample.tokens)) for sample in batch.samples]
+        if self.node_head:
+            target = padded([self.nodes.rows(g)[:n] for g, n in graphs], states.device)
+            each = self.nodes.loss(self.node_head(states[:, :length]), target)
+            loss = loss + (each * batch.present).sum(1) / batch.lengths
+        if self.edge_head:
+            edges = batch.edges()
+            rows = np.concatenate([self.edges.rows(g)[g.edges[:, 1] < n] for g, n in graphs])
+            each = self.edges.loss(self._on_edges(states, edges), loss.new_tensor(rows))
+            counts = edges[0].bincount(minlength=len(states))
+            loss = loss.index_add(0, edges[0], each / counts[edges[0]])
+        return loss
+
+    def attach(self, states: Tensor, graph: Graph) -> Graph:
+        """`graph` with attributes from its (T, width) states. Later nodes repeat the last state."""
+        states = states[torch.arange(graph.num_nodes).clamp_max(len(states) - 1)]
+        fields = {}
+        if self.node_head:
+            fields |= self.nodes.fields(self.node_head(states).float().cpu().numpy())
+        if self.edge_head:
+            parts = stacked_edges([graph.edges], states.device).split(2**16, dim=1)
+            rows = torch.cat([self._on_edges(states[None], part) for part in parts])
+            fields |= self.edges.fields(rows.float().cpu().numpy())
+        return replace(graph, **fields)
+
+    def _on_edges(self, states: Tensor, edges: Tensor) -> Tensor:
+        assert self.edge_head
+        rows, offset = states.flatten(0, 1), edges[0] * states.shape[1]
+        a, b = rows.index_select(0, offset + edges[1]), rows.index_select(0, offset + edges[2])
+        return self.edge_head(torch.cat([a + b, (a - b).abs()], -1))
