@@ -9,3 +9,5 @@ model:
   decoder_heads: 1
   batch_size: 32
   bundle: 1
+trainer:
+  max_epochs: 160

@@ -47,7 +47,9 @@ def run_sweep(
         folder, [(identity(j.config, prints[_key(j, "dataset", "model")]), j) for j in wanted]
     )
     to_do = [job for job in jobs if not is_finished(job.folder)]
-    log.info("%d jobs to run, %d finished already, in %s", len(to_do), len(jobs) - len(to_do), folder)
+    log.info(
+        "%d jobs to run, %d finished already, in %s", len(to_do), len(jobs) - len(to_do), folder
+    )
     try:
         if to_do:
             launch(to_do)

@@ -2,14 +2,13 @@
 
 import shlex
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 import rich.box
 import rich.table
 from rich.console import Console
 
-from ggae.report.tables import Table, number
+from ggae.report.tables import Table
 from ggae.runs.tracking import sync_command
 
 MAX_ROWS = 60
@@ -32,10 +31,6 @@ def show_table(table: Table) -> None:
     Console(markup=False, emoji=False, highlight=False, width=width).print(view)
     if len(table.rows) > MAX_ROWS:
         say(f"The report has {len(table.rows) - MAX_ROWS} more rows.")
-
-
-def show_metrics(title: str, metrics: Mapping[str, float]) -> None:
-    show_table(Table(title, ["metric", "value"], [[k, number(v)] for k, v in metrics.items()]))
 
 
 def show_files(folder: Path) -> None:

@@ -10,7 +10,8 @@ from hydra.types import RunMode
 from lightning.pytorch.utilities import rank_zero_only
 from omegaconf import DictConfig
 
-from ggae.commands.terminal import resume_note, show_files, show_metrics
+from ggae.commands.terminal import resume_note, show_files, show_table
+from ggae.report.tables import metric_table
 from ggae.runs import fit
 from ggae.runs.build import build_trainer, check
 from ggae.runs.compose import resolve
@@ -50,5 +51,5 @@ def train_one(config: DictConfig) -> None:
         result = read_json(folder / "result.json")
         if result["error"]:
             sys.exit(f"The run failed. {result['error']}\nIts log is {folder / 'train.log'}")
-        show_metrics(title(job, []), result["metrics"])
+        show_table(metric_table(title(job, []), result["metrics"]))
         show_files(folder)

@@ -30,7 +30,9 @@ def karate() -> Graph:
 def families() -> list[Graph]:
     """Small graphs of five families, labelled by family. No two are isomorphic."""
     return [
-        simple_graph(len(g), list(nx.convert_node_labels_to_integers(g).edges), target=np.array([k]))
+        simple_graph(
+            len(g), list(nx.convert_node_labels_to_integers(g).edges), target=np.array([k])
+        )
         for k, g in _family_members()
     ]
 

@@ -16,7 +16,9 @@ def read_sdf(stream: IO[bytes], source: object) -> list[Graph]:
         if molecule is None or not molecule.GetNumAtoms():
             raise InputError(f"{source}: record {number} is not a valid molecule.")
         name = molecule.GetProp("_Name").strip() or str(number)
-        graphs.append(_graph(molecule, name=name, node_values=molecule.GetConformer().GetPositions()))
+        graphs.append(
+            _graph(molecule, name=name, node_values=molecule.GetConformer().GetPositions())
+        )
     return graphs
 
 
@@ -31,7 +33,9 @@ def _graph(molecule: Any, **fields: Any) -> Graph:
     bonds = map(molecule.GetBondWithIdx, range(molecule.GetNumBonds()))
     rows = [(b.GetBeginAtomIdx(), b.GetEndAtomIdx(), int(b.GetBondType())) for b in bonds]
     table = np.array(rows, np.int64).reshape(-1, 3)
-    return simple_graph(len(atoms), table[:, :2], node_labels=atoms, edge_labels=table[:, 2], **fields)
+    return simple_graph(
+        len(atoms), table[:, :2], node_labels=atoms, edge_labels=table[:, 2], **fields
+    )
 
 
 def _chem() -> Any:

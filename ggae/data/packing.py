@@ -24,7 +24,10 @@ def pack(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
 
 def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
     columns: dict[str, Any] = {"num_nodes": arrays["num_nodes"].tolist()}
-    for sizes, fields in (("num_nodes", [*NODE_FIELDS, "ids"]), ("num_edges", ["edges", *EDGE_FIELDS])):
+    for sizes, fields in (
+        ("num_nodes", [*NODE_FIELDS, "ids"]),
+        ("num_edges", ["edges", *EDGE_FIELDS]),
+    ):
         ends = np.cumsum(arrays[sizes])[:-1]
         columns |= {field: np.split(arrays[field], ends) for field in fields if field in arrays}
     if "target" in arrays:

@@ -77,7 +77,9 @@ class Coding:
         if cut:
             fields[f"{self.kind}_labels"] = self.classes[rows[:, :cut].argmax(1)]
         if len(self.mean):
-            fields[f"{self.kind}_values"] = (rows[:, cut:] * self.std + self.mean).astype(np.float32)
+            fields[f"{self.kind}_values"] = (rows[:, cut:] * self.std + self.mean).astype(
+                np.float32
+            )
         return fields
 
     def loss(self, guess: Tensor, target: Tensor) -> Tensor:

@@ -36,7 +36,9 @@ def hop_layout(size: int, edges: np.ndarray, axes: int) -> np.ndarray:
             # Isolated nodes would otherwise use up the landmarks.
             reach = min(hops[k, node], 0.5) if starts[node] == starts[node + 1] else hops[k, node]
             nearest[node] = min(nearest[node], reach)
-    apart = max(np.where(hops < np.inf, hops, 0.0).max() / 2, 1.0) + 2  # for nodes of different components
+    apart = (
+        max(np.where(hops < np.inf, hops, 0.0).max() / 2, 1.0) + 2
+    )  # for nodes of different components
     squares = np.where(hops < np.inf, hops, apart) ** 2
     means = np.array([squares[k][marks].mean() for k in range(count)])
     gram = np.empty((count, count))
@@ -73,9 +75,15 @@ def eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                     cos = 1 / np.sqrt(t * t + 1)
                     sin = t * cos
                     for k in range(size):
-                        a[p, k], a[q, k] = cos * a[p, k] - sin * a[q, k], sin * a[p, k] + cos * a[q, k]
+                        a[p, k], a[q, k] = (
+                            cos * a[p, k] - sin * a[q, k],
+                            sin * a[p, k] + cos * a[q, k],
+                        )
                     for k in range(size):
-                        a[k, p], a[k, q] = cos * a[k, p] - sin * a[k, q], sin * a[k, p] + cos * a[k, q]
+                        a[k, p], a[k, q] = (
+                            cos * a[k, p] - sin * a[k, q],
+                            sin * a[k, p] + cos * a[k, q],
+                        )
                         x, y = vectors[p, k], vectors[q, k]
                         vectors[p, k], vectors[q, k] = cos * x - sin * y, sin * x + cos * y
         if not turned:

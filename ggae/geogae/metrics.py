@@ -55,7 +55,9 @@ class Reconstruction(Metric):
             for coding in self.codings:
                 kind = coding.kind
                 ours, theirs = (
-                    shared_edges(truth, guess) if kind == "edge" else [np.arange(min(size, found))] * 2
+                    shared_edges(truth, guess)
+                    if kind == "edge"
+                    else [np.arange(min(size, found))] * 2
                 )
                 a, b = coding.select(truth), coding.select(guess)
                 if (key := f"{kind}_labels") in a:

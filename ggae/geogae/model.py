@@ -167,7 +167,9 @@ class GeoGAE(GraphAutoencoder):
         balls, sizes, states = self.unroll(z)
         rows = zip(balls, sizes.tolist(), strict=True)
         graphs = [Graph(size, edges_where(margins(cloud[:size]) > 0)) for cloud, size in rows]
-        return list(map(self.heads.attach, self._of_nodes(states), graphs)) if self.heads else graphs
+        return (
+            list(map(self.heads.attach, self._of_nodes(states), graphs)) if self.heads else graphs
+        )
 
     def _bundled(self, rows: Tensor, sizes: Tensor, tokens: int) -> Tensor:
         """(B, n, k) to (B, tokens, b·k). Past its size, a graph repeats its last row."""

@@ -109,7 +109,9 @@ class GraphAutoencoder(Autoencoder):
 
     @staticmethod
     def schema_for(data: CollectionDataModule, settings: Mapping[str, Any]) -> Schema | None:
-        return None if settings.get("attributes", "none") == "none" else schema_of(data.part("train"))
+        return (
+            None if settings.get("attributes", "none") == "none" else schema_of(data.part("train"))
+        )
 
     @classmethod
     def memory(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> int:
@@ -120,7 +122,11 @@ class GraphAutoencoder(Autoencoder):
 
     def setup(self, stage: str) -> None:
         self._data: CollectionDataModule = self.trainer.datamodule  # type: ignore[attr-defined]
-        self._batches = Batches(self.lessons(self._data), self.hparams["batch_size"], self.seed)
+        lessons = self.lessons(self._data)
+        self._batches = Batches(lessons, self.batch_size(lessons), self.seed)
+
+    def batch_size(self, lessons: Sequence[Sample]) -> int:
+        return self.hparams["batch_size"]
 
     def steps_per_epoch(self) -> int:
         return math.ceil(len(self._batches) / self.trainer.world_size)
@@ -155,7 +161,9 @@ class GraphAutoencoder(Autoencoder):
         loss = (reconstruction + terms.get("penalty", 0)).mean()
         if self.trainer.strategy.reduce_boolean_decision(not loss.isfinite(), all=False):
             self.fail(0, penalty.blame(mu, log_sigma))
-        for name, value in ({"loss": loss, "reconstruction": reconstruction} | terms | parts).items():
+        for name, value in (
+            {"loss": loss, "reconstruction": reconstruction} | terms | parts
+        ).items():
             self._sums.setdefault(name, []).append(value.detach().mean())
         return loss
 
@@ -185,7 +193,9 @@ class GraphAutoencoder(Autoencoder):
         metric.to(self.device if self.device.type == "cuda" else "cpu")
         metric.update([sample.graph for sample in samples], self.graphs_from(self.latents(samples)))
         scores = metric.compute()
-        qualities = [1 - v if "rmse" in k else v for k, v in scores.items() if k.endswith(("f1", "rmse"))]
+        qualities = [
+            1 - v if "rmse" in k else v for k, v in scores.items() if k.endswith(("f1", "rmse"))
+        ]
         penalty = self.penalties[0]
         # Early weights may reconstruct well just because the penalty has not acted yet.
         if not penalty.variational or progress >= max(penalty.warmup, 0.5):
@@ -206,7 +216,9 @@ class GraphAutoencoder(Autoencoder):
         seen = {(s.graph.num_nodes, s.graph.edges.tobytes()) for s in train}
         novel = [i for i, g in enumerate(truths) if (g.num_nodes, g.edges.tobytes()) not in seen]
         if novel:
-            scores["f1_novel"] = compare([truths[i] for i in novel], [guesses[i] for i in novel])["f1"]
+            scores["f1_novel"] = compare([truths[i] for i in novel], [guesses[i] for i in novel])[
+                "f1"
+            ]
         scores["f1_noisy"] = compare(truths, self.graphs_from(noisy))["f1"]
         self.details = {
             "test_sizes": [graph.num_nodes for graph in truths],
@@ -220,14 +232,18 @@ class GraphAutoencoder(Autoencoder):
         return {
             "val_f1": compare([s.graph for s in val], self.graphs_from(z_val))["f1"],
             **{f"test_{name}": value for name, value in scores.items()},
-            **probe(z_train.cpu().numpy(), data.part("train"), z_test.cpu().numpy(), data.part("test")),
+            **probe(
+                z_train.cpu().numpy(), data.part("train"), z_test.cpu().numpy(), data.part("test")
+            ),
         }
 
     def pictures(self, data: CollectionDataModule) -> dict[str, Any]:
         val = self.samples(data, "val")
         shown = [val[index] for index in _spread([sample.graph for sample in val])]
         guesses = self.graphs_from(self.latents(shown))
-        return {"reconstructions": gallery([(s.graph, g) for s, g in zip(shown, guesses, strict=True)])}
+        return {
+            "reconstructions": gallery([(s.graph, g) for s, g in zip(shown, guesses, strict=True)])
+        }
 
 
 def _spread(graphs: Sequence[Graph]) -> list[int]:

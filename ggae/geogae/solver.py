@@ -55,7 +55,9 @@ def _start(layout: np.ndarray, edges: np.ndarray, attempt: int) -> np.ndarray:
         crowd[b] = max(crowd[b], degrees[a] / degrees[b])
     state = 12345 + attempt
     for node in range(size):
-        width = 0.1 + (1 + attempt % 4 if attempt else 0) + np.sqrt(np.sqrt(max(crowd[node] - 8, 0)))
+        width = (
+            0.1 + (1 + attempt % 4 if attempt else 0) + np.sqrt(np.sqrt(max(crowd[node] - 8, 0)))
+        )
         for axis in range(axes):
             state = state * 48271 % 2147483647
             x[node, axis] = layout[node, axis] + width * (2 * state / 2147483647 - 1)

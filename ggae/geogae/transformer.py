@@ -41,7 +41,12 @@ class SelfAttention(nn.Module):
             self.correction = nn.Parameter(0.3 * torch.randn(2, heads, edge_width, width // heads))
 
     def forward(
-        self, x: Tensor, turns: Tensor, mask: Tensor | None, edges: Tensor | None, cache: Cache | None
+        self,
+        x: Tensor,
+        turns: Tensor,
+        mask: Tensor | None,
+        edges: Tensor | None,
+        cache: Cache | None,
     ) -> Tensor:
         """`mask` is true where a token may look; without one, attention is causal."""
         parts = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
@@ -72,10 +77,14 @@ class CrossAttention(nn.Module):
     def forward(self, x: Tensor, memory: Tensor, cache: Cache | None) -> Tensor:
         stored = cache.stored if cache else {}
         if self not in stored:
-            stored[self] = self.offer(memory).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+            stored[self] = (
+                self.offer(memory).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+            )
         query = self.ask(self.norm(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         key, value = stored[self]
-        return self.merge(scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        return self.merge(
+            scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        )
 
 
 class Layer(nn.Module):
@@ -89,11 +98,19 @@ class Layer(nn.Module):
 
 class Transformer(nn.Module):
     def __init__(
-        self, width: int, hidden: int, layers: int, heads: int, edge_width: int = 0, cross: bool = False
+        self,
+        width: int,
+        hidden: int,
+        layers: int,
+        heads: int,
+        edge_width: int = 0,
+        cross: bool = False,
     ) -> None:
         super().__init__()
         self.head_width = width // heads
-        self.layers = nn.ModuleList(Layer(width, hidden, heads, edge_width, cross) for _ in range(layers))
+        self.layers = nn.ModuleList(
+            Layer(width, hidden, heads, edge_width, cross) for _ in range(layers)
+        )
         self.norm = nn.LayerNorm(width)
 
     def forward(
@@ -106,7 +123,9 @@ class Transformer(nn.Module):
     ) -> Tensor:
         """(B, T, width) to the same. `edges` is (B, T, T, edge_width), `memory` (B, C, width)."""
         positions = torch.arange(x.shape[1], device=x.device) + (cache.length if cache else 0)
-        rates = ROTARY_BASE ** -(torch.arange(0, self.head_width, 2, device=x.device) / self.head_width)
+        rates = ROTARY_BASE ** -(
+            torch.arange(0, self.head_width, 2, device=x.device) / self.head_width
+        )
         angles = (positions[:, None] * rates).float()
         turns = torch.polar(torch.ones_like(angles), angles)
         for layer in self.layers:

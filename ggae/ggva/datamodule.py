@@ -9,7 +9,7 @@ import torch
 
 from ggae.data.graph import Graph, as_graph, pair_codes
 from ggae.data.module import DataModule
-from ggae.ggva.inputs import Inputs, feature_kind, feature_matrix, on_device, propagation
+from ggae.ggva.inputs import Features, Inputs, feature_matrix, on_device, propagation
 from ggae.ggva.sparse import Pairs
 from ggae.ggva.split import PARTS, draw_non_edges, split_edges
 
@@ -27,35 +27,31 @@ class GraphDataModule(DataModule):
         self.training_graph = replace(
             self.graph, edges=self.split["train_edges"], edge_values=None, edge_labels=None
         )
-        self.feature_kind = feature_kind(self.graph)
-        self.features = feature_matrix(self.training_graph, self.feature_kind)
-        self._batches: dict[torch.device, Batch] = {}
+        self._batches: dict[tuple[Features, torch.device], Batch] = {}
 
-    def batch(self, device: torch.device) -> "Batch":
-        if device not in self._batches:
-            self._batches[device] = Batch(self, device)
-        return self._batches[device]
+    def batch(self, features: Features, device: torch.device) -> "Batch":
+        if (features, device) not in self._batches:
+            self._batches[features, device] = Batch(self, features, device)
+        return self._batches[features, device]
 
-    def train_dataloader(self) -> list[int]:
-        return [0]
-
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        return self.batch(device)
-
-    def counts(self) -> dict[str, Any]:
-        return super().counts() | {"features": self.features.shape[1]}
+    def train_dataloader(self) -> range:
+        """One step. The model asks for `batch`, which depends on its kind of features."""
+        return range(1)
 
 
 class Batch:
     """The whole graph on a device. Messages pass along training edges only."""
 
-    def __init__(self, data: GraphDataModule, device: torch.device) -> None:
+    def __init__(self, data: GraphDataModule, features: Features, device: torch.device) -> None:
         self.graph: Graph = data.training_graph
         self.device = device
-        self.inputs = Inputs(on_device(data.features, device), propagation(self.graph, device))
+        self.inputs = Inputs(
+            on_device(feature_matrix(self.graph, features), device), propagation(self.graph, device)
+        )
         size, split = self.graph.num_nodes, data.split
         self.train, self.val, self.test = (
-            Pairs(split[f"{part}_edges"], split[f"{part}_non_edges"], size, device) for part in PARTS
+            Pairs(split[f"{part}_edges"], split[f"{part}_non_edges"], size, device)
+            for part in PARTS
         )
         taken = [data.graph.edges, split["val_non_edges"], split["test_non_edges"]]
         self._taken = np.sort(pair_codes(np.concatenate(taken), size))

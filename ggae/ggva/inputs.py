@@ -11,7 +11,6 @@ from torch import Tensor
 from ggae.data.graph import Graph
 from ggae.ggva.sparse import Sparse
 
-MAX_IDENTITY = 8192
 Features = Literal["given", "identity", "degree"]
 
 
@@ -20,10 +19,10 @@ class Inputs(NamedTuple):
     adjacency: Sparse
 
 
-def feature_kind(graph: Graph) -> Features:
+def feature_kind(graph: Graph, max_identity: int) -> Features:
     if graph.node_values is not None:
         return "given"
-    return "identity" if graph.num_nodes <= MAX_IDENTITY else "degree"
+    return "identity" if graph.num_nodes <= max_identity else "degree"
 
 
 def feature_matrix(graph: Graph, kind: Features) -> Any:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
@@ -16,7 +16,7 @@ from ggae.data.graph import Graph, as_graph
 from ggae.divergences import Penalty, kl
 from ggae.errors import InputError
 from ggae.ggva.datamodule import Batch, GraphDataModule
-from ggae.ggva.inputs import Features, Inputs, feature_matrix, on_device, propagation
+from ggae.ggva.inputs import Features, Inputs, feature_kind, feature_matrix, on_device, propagation
 from ggae.ggva.metrics import auc, average_precision, posterior_metrics, probe_metrics
 from ggae.ggva.sparse import Pairs
 
@@ -30,6 +30,7 @@ class NodeAutoencoder(Autoencoder):
     data_module = GraphDataModule
     stackable = True
     scored = ("best", "final")
+    max_identity: ClassVar[int] = 8192  # up to this many nodes without features get a weight each
 
     def __init__(self, penalties: Penalties, seed: int) -> None:
         super().__init__(penalties, seed)
@@ -56,22 +57,31 @@ class NodeAutoencoder(Autoencoder):
 
     @classmethod
     def for_data(cls, data: GraphDataModule, **settings: Any) -> Self:
-        named = data.feature_kind == "identity" and data.graph.ids is not None
-        settings |= {"num_features": data.features.shape[1], "features": data.feature_kind}
+        kind = feature_kind(data.graph, cls.max_identity)
+        named = kind == "identity" and data.graph.ids is not None
+        width = feature_matrix(data.training_graph, kind).shape[1]
+        settings |= {"num_features": width, "features": kind}
         return cls(**settings, node_ids=data.graph.node_ids if named else None)  # type: ignore[call-arg]
 
     @classmethod
     def memory(cls, data: GraphDataModule, settings: Mapping[str, Any]) -> int:
-        width = settings["latent_dim"]
-        rows = 30 * data.graph.num_nodes + 5 * len(data.graph.edges) + 12 * data.features.shape[1]
-        return 4 * rows * width + 16 * int((data.features != 0).sum())
+        features = feature_matrix(data.graph, feature_kind(data.graph, cls.max_identity))
+        rows = 30 * data.graph.num_nodes + 5 * len(data.graph.edges) + 12 * features.shape[1]
+        return 4 * rows * settings["latent_dim"] + 16 * int((features != 0).sum())
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         if self.trainer.world_size > 1:
-            raise InputError("A node-level model trains on the whole graph at once: use one device.")
+            raise InputError(
+                "A node-level model trains on the whole graph at once: use one device."
+            )
         return torch.optim.Adam(self.parameters(), self.hparams["lr"], fused=True)
 
-    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+    def batch(self, data: GraphDataModule | None = None) -> Batch:
+        data = data or self.trainer.datamodule  # type: ignore[attr-defined]
+        return data.batch(self.hparams["features"], self.device)
+
+    def training_step(self, step: int, batch_idx: int) -> Tensor:
+        batch = self.batch()
         with self.full_precision():
             seed = self.step_seed()
             inputs, pairs = self.lesson(batch, np.random.RandomState(seed))
@@ -106,7 +116,7 @@ class NodeAutoencoder(Autoencoder):
     def on_train_epoch_end(self) -> None:
         if self.current_epoch + 1 == self.trainer.max_epochs:
             with torch.no_grad():
-                self._validate(self.trainer.datamodule.batch(self.device), None)  # type: ignore[attr-defined]
+                self._validate(self.batch(), None)
 
     def _validate(self, batch: Batch, mu: Tensor | None) -> list[float]:
         mu = self.posterior(batch.inputs)[0] if mu is None else mu
@@ -145,7 +155,7 @@ class NodeAutoencoder(Autoencoder):
 
     @torch.no_grad()
     def score(self, data: GraphDataModule) -> dict[str, float]:
-        batch = data.batch(self.device)
+        batch = self.batch(data)
         mu, log_sigma = self.posterior(batch.inputs)
         if not (mu.isfinite().all() and log_sigma.isfinite().all()):
             raise FloatingPointError("The encoder's output is not finite; lower model.lr.")
@@ -170,7 +180,9 @@ class NodeAutoencoder(Autoencoder):
         kind: Features = self.hparams["features"]
         width = self.hparams["num_features"]
         if kind == "identity":
-            known = {name: i for i, name in enumerate(self.hparams["node_ids"] or map(str, range(width)))}
+            known = {
+                name: i for i, name in enumerate(self.hparams["node_ids"] or map(str, range(width)))
+            }
             if new := [name for name in graph.node_ids if name not in known]:
                 raise InputError(
                     "This model was trained without node features, so it knows only the nodes of "

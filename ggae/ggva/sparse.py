@@ -30,14 +30,18 @@ class _Pattern:
             self._blocks[arms] = columns.flatten(), starts.flatten()
         columns, starts = self._blocks[arms]
         table = dense.detach().reshape(-1, width).contiguous()
-        rows = embedding_bag(columns, table, starts, mode="sum", per_sample_weights=values.flatten())
+        rows = embedding_bag(
+            columns, table, starts, mode="sum", per_sample_weights=values.flatten()
+        )
         return rows.view(arms, -1, width)
 
 
 class Sparse:
     """A constant (N, M) matrix. `matrix @ dense` takes (arms, M, k) to (arms, N, k)."""
 
-    def __init__(self, matrix: Any, device: torch.device, transpose: "Sparse | None" = None) -> None:
+    def __init__(
+        self, matrix: Any, device: torch.device, transpose: "Sparse | None" = None
+    ) -> None:
         matrix = scipy.sparse.csr_array(matrix, dtype=np.float32)
         self.pattern = _Pattern(matrix.indptr, matrix.indices, device)
         self._values = {1: torch.tensor(matrix.data, device=device)}

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from omegaconf import OmegaConf
 
 from ggae.errors import InputError
 from ggae.runs.folder import read_result
@@ -34,6 +35,27 @@ class Sweep:
         """The metric by which runs are compared, for each level that the sweep has."""
         return [metric for metric in ("best/test_auc", "best/test_f1") if self.has(metric)]
 
+    @property
+    def compared(self) -> str | None:
+        """The factor whose values are ranked against each other."""
+        others = [key for key in self.factors if key != "dataset"]
+        return next((k for k in ("model", "ablation", "arm", *others) if k in others), None)
+
+    @property
+    def baseline(self) -> Any:
+        values = self.runs[self.compared].dropna().tolist()
+        usual = ("cloud_pca", "ggva", "base", "KL", "Tsallis 1", "Rényi 1")
+        return next((value for value in usual if value in values), values[0])
+
+    def axes(self) -> list[tuple[str, list[str]]]:
+        """Each swept number, with the factors that tell its lines apart."""
+        axes = []
+        for x in [*self.factors, *{"q"}.intersection(varied(self.jobs))]:
+            if pd.api.types.is_any_real_numeric_dtype(self.runs[x]) and self.runs[x].nunique() > 1:
+                others = [key for key in self.factors if key != x]
+                axes.append((x, ["divergence" if (x, k) == ("q", "arm") else k for k in others]))
+        return axes
+
 
 def collect(folder: Path) -> Sweep:
     """Jobs come from `sweep.json`, and from any other run folder inside, such as a copied one."""
@@ -50,6 +72,10 @@ def collect(folder: Path) -> Sweep:
     _tell_apart_edited_data(runs, [(results[path] or {}).get("data", {}) for path in jobs])
     factors = [key for key in ("dataset", "model", *others) if runs[key].nunique(dropna=False) > 1]
     factors += [key for key in ("arm", "c", "warmup") if runs[key].nunique() > 1]
+    if "final/kl" in runs and "arm" in factors and (is_kl := runs["divergence"] == "kl").any():
+        alike = [runs[key] for key in ("dataset", *factors) if key != "arm"]
+        base = runs["final/kl"].where(is_kl).groupby(alike, dropna=False).transform("mean")
+        runs["kl_ratio"] = runs["final/kl"] / base.where(base > 0)
     return Sweep(folder, list(jobs.values()), runs, factors)
 
 
@@ -62,7 +88,9 @@ def _row(job: Job, others: list[str], result: dict[str, Any] | None) -> dict[str
     row = {key: setting(job, key) for key in (*_ALWAYS, *others)}
     result = result or {"status": "missing", "error": None, "fit_seconds": None, "metrics": {}}
     row |= {"arm": arm_name(row["divergence"], row["q"]), "folder": job.folder.name}
-    return row | {key: result[key] for key in ("status", "error", "fit_seconds")} | result["metrics"]
+    return (
+        row | {key: result[key] for key in ("status", "error", "fit_seconds")} | result["metrics"]
+    )
 
 
 def _tell_apart_edited_data(runs: pd.DataFrame, data: list[dict[str, Any]]) -> None:
@@ -75,7 +103,7 @@ def _tell_apart_edited_data(runs: pd.DataFrame, data: list[dict[str, Any]]) -> N
 
 
 def _stored_overrides(folder: Path) -> list[str]:
-    from omegaconf import OmegaConf
-
     path = folder / ".hydra" / "overrides.yaml"
-    return list(map(str, OmegaConf.to_container(OmegaConf.load(path)) or [])) if path.exists() else []
+    return (
+        list(map(str, OmegaConf.to_container(OmegaConf.load(path)) or [])) if path.exists() else []
+    )

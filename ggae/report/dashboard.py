@@ -4,8 +4,6 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from ggae.report.collect import Sweep
 from ggae.report.tables import groups, main_table
 from ggae.runs.tracking import Tracker
@@ -27,7 +25,7 @@ def _panels(wandb: Any, sweep: Sweep) -> dict[str, Any]:
     table = main_table(sweep)
     panels = {"results": wandb.Table(columns=table.header, data=table.rows)}
     for metric in filter(sweep.has, _CURVES):
-        for x, others in _axes(sweep):
+        for x, others in sweep.axes():
             runs = sweep.ok.dropna(subset=[x, metric])
             lines = {
                 " ".join(names) or metric: part.groupby(x)[metric].mean()
@@ -41,13 +39,3 @@ def _panels(wandb: Any, sweep: Sweep) -> dict[str, Any]:
                 xname=x,
             )
     return panels
-
-
-def _axes(sweep: Sweep) -> list[tuple[str, list[str]]]:
-    """Each swept number, with the settings that tell its lines apart."""
-    axes = []
-    for x in [*sweep.factors, "q"]:
-        if pd.api.types.is_numeric_dtype(sweep.runs[x]) and sweep.runs[x].nunique() > 1:
-            others = [key for key in sweep.factors if key != x]
-            axes.append((x, ["divergence" if (x, key) == ("q", "arm") else key for key in others]))
-    return axes

@@ -1,7 +1,7 @@
 """Tables of text, and the sweep's main one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,14 +55,24 @@ def groups(runs: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[list[str],
         yield [label(value) for value in values], part
 
 
+def shortfall(runs: pd.DataFrame) -> list[str]:
+    """The jobs that a mean over `runs` lacks, in words."""
+    statuses = runs["status"].tolist()
+    return [f"{statuses.count(s)} {s}" for s in ("failed", "missing") if s in statuses]
+
+
+def metric_table(title: str, metrics: Mapping[str, float]) -> Table:
+    return Table(title, ["metric", "value"], [[name, number(v)] for name, v in metrics.items()])
+
+
 def main_table(sweep: Sweep) -> Table:
     keys = sweep.factors or ["model", "dataset"]
     metrics = [metric for metric in HEADLINE if sweep.has(metric)]
+    if "warmup" in keys and sweep.has("final/test_auc"):  # the best epoch may precede the penalty
+        metrics.insert(1, "final/test_auc")
     rows = []
     for names, part in groups(sweep.runs, keys):
-        counts = part["status"].value_counts()
-        trouble = [f"{counts[status]} {status}" for status in ("failed", "missing") if status in counts]
-        seeds = ", ".join([str(counts.get("ok", 0)), *trouble])
+        seeds = ", ".join([str((part["status"] == "ok").sum()), *shortfall(part)])
         rows.append([*names, seeds, *(estimate(part[metric]) for metric in metrics)])
     has_intervals = any("±" in cell for row in rows for cell in row[len(keys) :])
     how = "mean ± 95% t-interval over seeds" if has_intervals else "one seed, so no intervals"

@@ -1,10 +1,9 @@
 """From a config to a data module, a model and a trainer, with every check before training."""
 
-import inspect
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, get_type_hints
+from typing import Any
 
 import lightning
 import pydantic
@@ -19,6 +18,7 @@ from ggae.data.module import DataModule
 from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.runs.job import Config
+from ggae.runs.settings import valid, valid_arguments
 
 _TAKES = {"node": "one graph", "graph": "a collection of graphs"}
 _MODES = ("auto", "online", "offline", "disabled")
@@ -26,13 +26,13 @@ _MODES = ("auto", "online", "offline", "disabled")
 
 def check(config: Config) -> None:
     """Refuse settings that are wrong whatever the data."""
-    _valid("q", config["q"], pydantic.PositiveFloat)
-    _valid("c", config["c"], pydantic.NonNegativeFloat)
-    _valid("warmup", config["warmup"], float)
-    _valid("prepare", config["prepare"], bool)
-    if _valid("seed", config["seed"], pydantic.NonNegativeInt) >= 2**32:
+    valid("q", config["q"], pydantic.PositiveFloat)
+    valid("c", config["c"], pydantic.NonNegativeFloat)
+    valid("warmup", config["warmup"], float)
+    valid("prepare", config["prepare"], bool)
+    if valid("seed", config["seed"], pydantic.NonNegativeInt) >= 2**32:
         raise InputError("seed must be below 2³².")
-    _valid("trainer.max_epochs", config["trainer"]["max_epochs"], pydantic.PositiveInt)
+    valid("trainer.max_epochs", config["trainer"]["max_epochs"], pydantic.PositiveInt)
     if config["logger"].get("mode", "auto") not in _MODES:
         raise InputError(f"logger.mode must be one of {', '.join(_MODES)}.")
     Penalty(**config["divergence"])
@@ -58,7 +58,7 @@ def model_class(config: Config) -> type[Autoencoder]:
 
 def model_settings(config: Config) -> dict[str, Any]:
     given = {k: v for k, v in config["model"].items() if k not in ("name", "_target_")}
-    return _arguments("model", model_class(config).__init__, given)
+    return valid_arguments("model", model_class(config).__init__, given)
 
 
 def build_model(configs: Sequence[Config], data: DataModule) -> Autoencoder:
@@ -72,7 +72,7 @@ def build_model(configs: Sequence[Config], data: DataModule) -> Autoencoder:
 def build_data(config: Config) -> DataModule:
     model = model_class(config)
     module = model.data_module
-    options = _arguments("dataset", module.__init__, data_options(config, module))
+    options = valid_arguments("dataset", module.__init__, data_options(config, module))
     source = {"_target_": config["dataset"]["_target_"], **source_arguments(config, module)}
     data = module(_graphs(json.dumps(source)), seed=config["seed"], **options)  # type: ignore[call-arg]
     model.check(data, model_settings(config))
@@ -108,32 +108,10 @@ def build_trainer(config: Config, **ours: Any) -> lightning.Trainer:
 def _graphs(source: str) -> Any:
     arguments = json.loads(source)
     load = _imported(arguments.pop("_target_"))
-    graphs = load(**_arguments("dataset", load, arguments))
+    graphs = load(**valid_arguments("dataset", load, arguments))
     return [graphs] if isinstance(graphs, Graph) else graphs
 
 
 @lru_cache
 def _imported(target: str) -> Any:
     return get_object(target)
-
-
-def _arguments(group: str, function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """`given`, checked against the annotations of `function`."""
-    hints = get_type_hints(function, include_extras=True)
-    if unknown := given.keys() - inspect.signature(function).parameters.keys():
-        raise InputError(f"{group}.{min(unknown)} is not a setting of this {group}.")
-    return {key: _valid(f"{group}.{key}", value, hints.get(key, Any)) for key, value in given.items()}
-
-
-def _valid(key: str, value: Any, hint: Any) -> Any:
-    try:
-        return _adapter(hint).validate_python(value)
-    except pydantic.ValidationError as error:
-        wanted = ", or ".join(e["msg"].removeprefix("Input should ") for e in error.errors())
-        raise InputError(f"{key} must {wanted}, not {value!r}.") from error
-
-
-@lru_cache
-def _adapter(hint: Any) -> pydantic.TypeAdapter[Any]:
-    strictly = pydantic.ConfigDict(strict=True, allow_inf_nan=False, arbitrary_types_allowed=True)
-    return pydantic.TypeAdapter(hint, config=strictly)

@@ -52,7 +52,9 @@ class JobCheckpoints(CheckpointIO):
         self._earlier = [0.0 for _ in jobs]
         self._start = time.perf_counter()
 
-    def save_checkpoint(self, checkpoint: Checkpoint, path: Any, storage_options: Any = None) -> None:
+    def save_checkpoint(
+        self, checkpoint: Checkpoint, path: Any, storage_options: Any = None
+    ) -> None:
         share = (time.perf_counter() - self._start) / len(self.jobs)
         for arm, job in enumerate(self.jobs):
             if arm in self.model.failures:

@@ -39,7 +39,9 @@ def run(jobs: Sequence[Job]) -> None:
             path.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path / ".lock"))
         data = build_data(jobs[0].config)
-        ids = {job.folder: folder.claim(job, identity(job.config, data.fingerprint)) for job in jobs}
+        ids = {
+            job.folder: folder.claim(job, identity(job.config, data.fingerprint)) for job in jobs
+        }
         by_epoch = defaultdict(list)
         for job in jobs:
             if not folder.is_finished(job.folder):
@@ -78,10 +80,15 @@ def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, wandb_ids: list
         try:
             failures, device = _fit(jobs, data, done, trackers)
         except Exception as error:
-            failures, device = dict.fromkeys(range(len(jobs)), _describe(error)), torch.device("cpu")
+            failures, device = (
+                dict.fromkeys(range(len(jobs)), _describe(error)),
+                torch.device("cpu"),
+            )
         facts = {"fingerprint": data.fingerprint, **data.counts()}
         for arm, (job, tracker) in enumerate(zip(jobs, trackers, strict=True)):
-            outcome = {"error": failures[arm]} if arm in failures else _score(job, data, device, tracker)
+            outcome = (
+                {"error": failures[arm]} if arm in failures else _score(job, data, device, tracker)
+            )
             log.debug("%s: %s", job.name, outcome)
             tracker.finish(outcome.get("metrics"), failed="error" in outcome)
             folder.write_result(job, facts, **outcome)
@@ -133,7 +140,9 @@ def _score(job: Job, data: DataModule, device: torch.device, tracker: Tracker) -
         return {"error": _describe(error)}
     if details := models["best"].details:
         folder.write_json(job.folder / "details.json", details)
-    tracker.send(lambda wandb: {k: wandb.Image(v) for k, v in models["best"].pictures(data).items()})
+    tracker.send(
+        lambda wandb: {k: wandb.Image(v) for k, v in models["best"].pictures(data).items()}
+    )
     return {"metrics": metrics, "fit_seconds": stored["final"]["fit_seconds"]}
 
 

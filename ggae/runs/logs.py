@@ -8,13 +8,21 @@ from pathlib import Path
 
 from ggae.progress import console
 
-_NOISE = (r".*LeafSpec", r".*srun.*not used", r".*does not have many workers", r"GPU available but", r".*returned `?None")
+_NOISE = (
+    r".*LeafSpec",
+    r".*srun.*not used",
+    r".*does not have many workers",
+    r"GPU available but",
+    r".*returned `?None",
+)
 
 
 class _Terminal(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         style = "yellow" if record.levelno >= logging.WARNING else None
-        console.print(record.getMessage(), style=style, markup=False, highlight=False, soft_wrap=True)
+        console.print(
+            record.getMessage(), style=style, markup=False, highlight=False, soft_wrap=True
+        )
 
 
 _TERMINAL = _Terminal(logging.INFO)

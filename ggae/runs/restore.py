@@ -30,7 +30,9 @@ def load(run: str | os.PathLike[str], checkpoint: str = "best") -> Any:
         raise InputError(f"checkpoint must be best or final, not {checkpoint!r}.")
     folder = Path(run)
     if not any((folder / file).exists() for file in (*FILES.values(), "result.json")):
-        what = "a sweep; choose one of its folders" if (folder / "sweep.json").exists() else "no run"
+        what = (
+            "a sweep; choose one of its folders" if (folder / "sweep.json").exists() else "no run"
+        )
         raise InputError(f"{folder} is {what}.")
     path = folder / FILES[checkpoint]
     stored = read_checkpoint(path)

@@ -43,7 +43,12 @@ def register(sweep: Path, wanted: Sequence[tuple[str, Job]]) -> list[Job]:
             folder = known[key].folder if key in known else sweep / f"{words}_{key}"
             jobs[key] = replace(job, folder=folder, name=name, group=sweep.name)
         listed = {
-            key: {"folder": j.folder.name, "name": j.name, "overrides": j.overrides, "config": j.config}
+            key: {
+                "folder": j.folder.name,
+                "name": j.name,
+                "overrides": j.overrides,
+                "config": j.config,
+            }
             for key, j in jobs.items()
         }
         write_json(sweep / MANIFEST, {"jobs": listed})

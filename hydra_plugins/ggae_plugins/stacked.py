@@ -15,7 +15,9 @@ def stacks_of(config: DictConfig, job_overrides: Sequence[Sequence[str]]) -> lis
     from ggae.runs.sweep import jobs_in
 
     if not all(job and job[-1].startswith("hydra.sweep.subdir='") for job in job_overrides):
-        raise InputError("With another sweeper, use hydra/launcher=basic, joblib or submitit_slurm.")
+        raise InputError(
+            "With another sweeper, use hydra/launcher=basic, joblib or submitit_slurm."
+        )
     folders = [job[-1].split("'")[1] for job in job_overrides]
     return make_stacks(jobs_in(Path(config.hydra.sweep.dir).absolute(), folders))
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hydra_plugins.ggae_plugins.stacked import stacks_of
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import SlurmLauncher
+
+from hydra_plugins.ggae_plugins.stacked import stacks_of
 
 
 class StackedSlurmLauncher(SlurmLauncher):

@@ -25,7 +25,9 @@ class ResumableSweeper(BasicSweeper):
         configs = compose_jobs(loader, self.config, grid)
 
         def launch(jobs: list[Job]) -> None:
-            launcher.launch([[*j.overrides, f"hydra.sweep.subdir='{j.folder.name}'"] for j in jobs], 0)
+            launcher.launch(
+                [[*j.overrides, f"hydra.sweep.subdir='{j.folder.name}'"] for j in jobs], 0
+            )
 
         wanted = [Job(config, folder, job) for config, job in zip(configs, grid, strict=True)]
         run_sweep(folder, wanted, launch, is_local=not isinstance(launcher, SlurmLauncher))

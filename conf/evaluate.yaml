@@ -1,0 +1,17 @@
+defaults:
+  - _self_
+  - task: null
+  - override hydra/help: evaluate
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+run: ???
+out: null
+overwrite: false
+
+hydra:
+  job:
+    name: ggae
+  output_subdir: null
+  run:
+    dir: .

@@ -1,0 +1,20 @@
+defaults:
+  - default
+
+template: |
+  Use a run or a sweep. Nothing here trains.
+
+    python evaluate.py run=PATH [task=...] [out=PATH] [overwrite=true]
+
+  == Tasks ==
+  report       a sweep's tables, figures and page (the default for a sweep)
+  score        a run's metrics, from its checkpoints (the default for a run)
+  embed        node or graph vectors, as CSV or npy
+  links        the likeliest missing edges, or scores for given pairs
+  decode       vectors back to graphs
+  interpolate  the graphs between two graphs
+  sample       new graphs from a variational model
+
+  Add --help to a command with a task to see that task's settings here:
+
+  $CONFIG

@@ -1,0 +1,2 @@
+_target_: ggae.tasks.generate.decode
+input: ???  # vectors as CSV or npy

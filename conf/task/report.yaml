@@ -1,0 +1,1 @@
+_target_: ggae.tasks.report.report

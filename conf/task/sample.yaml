@@ -1,0 +1,3 @@
+_target_: ggae.tasks.generate.sample
+k: 100
+seed: 0

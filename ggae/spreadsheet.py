@@ -1,0 +1,25 @@
+"""CSV files in which users' text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ggae.atomic import replacing
+
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
+
+
+def guarded(cell: Any) -> Any:
+    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+    is_risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_risky else cell
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(guarded, header))
+        writer.writerows(map(guarded, row) for row in rows)
