@@ -54,7 +54,7 @@ class Autoencoder(lightning.LightningModule):
 
     @classmethod
     def check(cls, data: Any, settings: Mapping[str, Any]) -> None:
-        """Raise InputError if the settings do not fit together or do not fit `data`."""
+        """Raise InputError if the settings, `penalty` among them, do not fit each other or `data`."""
 
     @classmethod
     def memory(cls, data: Any, settings: Mapping[str, Any]) -> int:

@@ -21,4 +21,4 @@ model:
   batch_size: 16
   lr: 0.001
 trainer:
-  max_epochs: 200
+  max_epochs: 150

@@ -13,4 +13,4 @@ model:
   attributes: none  # or encode, or decode
   lr: 0.003
 trainer:
-  max_epochs: 40  # of 100 steps each
+  max_epochs: 15  # of 100 steps each

@@ -11,4 +11,4 @@ model:
   hidden_edges: 0.3  # the share of training edges that each epoch hides and asks for
   lr: 0.01
 trainer:
-  max_epochs: 200
+  max_epochs: 150

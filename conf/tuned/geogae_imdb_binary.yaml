@@ -10,4 +10,4 @@ model:
   batch_size: 32
   bundle: 1
 trainer:
-  max_epochs: 120
+  max_epochs: 130

@@ -68,7 +68,8 @@ def by_size(samples: Sequence[Sample], batch_size: int) -> list[np.ndarray]:
     cuts = [0]
     for end, length in enumerate(lengths[order].tolist()):
         count = end - cuts[-1]
-        if count == batch_size or (count and (count + 1) * length**2 > MAX_PAIRS):
+        is_wasteful = length > 1.5 * lengths[order[cuts[-1]]] + 8  # mostly padding
+        if count == batch_size or is_wasteful or (count and (count + 1) * length**2 > MAX_PAIRS):
             cuts.append(end)
     return [order[start:end] for start, end in pairwise([*cuts, len(order)])]
 

@@ -10,14 +10,14 @@ FOCUS = 2.0
 MAX_RESCALE = 10.0
 
 
-def focal(logits: Tensor, target: Tensor, weight: float, focus: float = FOCUS) -> Tensor:
+def focal(logits: Tensor, target: Tensor, weight: float) -> Tensor:
     """−α (1 − p)^γ log p, where p is the chance given to the truth (Lin et al. 2017).
 
     α is `weight` where `target` is true and 1 − `weight` elsewhere.
     """
     log_p = logsigmoid(torch.where(target, logits, -logits))
     loss = torch.where(target, -weight, weight - 1) * log_p
-    return loss * (1 - log_p.exp()) ** focus if focus else loss
+    return loss * (1 - log_p.exp()) ** FOCUS
 
 
 def token_loss(guess: Tensor, batch: Batch) -> Tensor:

@@ -25,7 +25,7 @@ from ggae.geogae.transformer import Cache, Transformer, mlp
 
 # The paper leaves these open.
 EDGE_WEIGHT, STOP_WEIGHT = 0.6, 0.7  # the focal losses' share for an edge and for a stop
-PAIR_FACTOR, STOP_FACTOR, ATTRIBUTE_FACTOR = 1.0, 0.2, 0.1
+PAIR_FACTOR, STOP_FACTOR, ATTRIBUTE_FACTOR = 1.0, 0.4, 0.1
 
 
 class GeoGAE(GraphAutoencoder):
@@ -121,7 +121,7 @@ class GeoGAE(GraphAutoencoder):
     def decoder_pass(self, z: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Balls, stop logits and states for one token more than the (B, T, b·d) that it reads."""
         x = torch.cat([self.start.expand(len(z), 1, -1), self.reread(earlier / self.scale)], 1)
-        return self._outputs(self.decoder(x, memory=self._memory(z)))
+        return self._outputs(self.decoder(x + self._places(0, x.shape[1]), memory=self._memory(z)))
 
     def reconstruction_loss(self, z: Tensor, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         sizes, longest = batch.lengths, batch.tokens.shape[1]
@@ -154,6 +154,7 @@ class GeoGAE(GraphAutoencoder):
         x, outputs = self.start.expand(len(z), 1, -1), []
         is_over = torch.zeros(len(z), dtype=torch.bool, device=self.device)
         while cache.length < cache.capacity and not is_over.all():
+            x = x + self._places(cache.length, 1)
             balls, stops, states = self._outputs(self.decoder(x, memory=memory, cache=cache))
             if not outputs:
                 stops[:, 0] = -torch.inf  # a graph has a node
@@ -186,6 +187,12 @@ class GeoGAE(GraphAutoencoder):
         table.index_add_(0, (edges[0] * length + first) * length + second, table.new_tensor(rows))
         table = table.unflatten(0, (-1, length, length))
         return table + table.transpose(1, 2)
+
+    def _places(self, first: int, count: int) -> Tensor:
+        """Sinusoidal positions. Rotary ones cannot count a run of equal balls, as twins make."""
+        rates = 1000.0 ** -torch.linspace(0, 1, len(self.start) // 2, device=self.device)
+        angles = torch.arange(first, first + count, device=self.device)[:, None] * rates
+        return torch.cat([angles.sin(), angles.cos()], -1)
 
     def _memory(self, z: Tensor) -> Tensor:
         whole = pad(z, (0, self.memory_places.numel() - z.shape[1]))

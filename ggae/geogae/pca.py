@@ -1,5 +1,6 @@
 """The linear control."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import torch
@@ -38,8 +39,6 @@ class CloudPCA(GraphAutoencoder):
         clouds: int = VERSION,
     ) -> None:
         super().__init__(penalties, seed, attributes, None, clouds)
-        if self.penalties[0].variational:
-            raise InputError("cloud_pca has no posterior. Use divergence=none.")
         self.keep_settings(locals())
         self.recipe, self.length = PaperRecipe(dim), length
         self.register_buffer("mean", torch.zeros(length * dim))
@@ -52,6 +51,11 @@ class CloudPCA(GraphAutoencoder):
         model.mean = rows.mean(0)
         model.axes = principal_axes(rows - model.mean, len(model.axes))
         return model
+
+    @classmethod
+    def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
+        if settings["penalty"].variational:
+            raise InputError("cloud_pca has no posterior. Use divergence=none.")
 
     def posterior(self, batch: Batch) -> tuple[Tensor, Tensor]:
         with self.full_precision():

@@ -112,7 +112,12 @@ class GeoGAEPlus(GraphAutoencoder):
                 model.fit_axes(train)
                 guesses = model.graphs_from(model.latents(val))
                 candidates.append((compare([s.graph for s in val], guesses)["f1"], model))
-                log.info("dim %d, %d tokens: %.4f", dim, length, candidates[-1][0])
+                log.debug(
+                    "Start with dim %d and %d tokens: validation F1 %.4f",
+                    dim,
+                    length,
+                    candidates[-1][0],
+                )
             found = max(candidates, key=lambda candidate: candidate[0])
             if best and found[0] <= best[0]:
                 break

@@ -75,7 +75,7 @@ def build_data(config: Config) -> DataModule:
     options = valid_arguments("dataset", module.__init__, data_options(config, module))
     source = {"_target_": config["dataset"]["_target_"], **source_arguments(config, module)}
     data = module(_graphs(json.dumps(source)), seed=config["seed"], **options)  # type: ignore[call-arg]
-    model.check(data, model_settings(config))
+    model.check(data, model_settings(config) | {"penalty": Penalty(**config["divergence"])})
     return data
 
 

@@ -1,0 +1,81 @@
+import pytest
+import torch
+from hydra import compose, initialize_config_dir
+
+from ggae.runs.build import check
+from ggae.runs.catalogue import CONF
+from ggae.runs.compose import resolve
+
+
+def choices(group):
+    return sorted(file.stem for file in (CONF / group).glob("*.yaml"))
+
+
+def composed(*overrides):
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return resolve(compose("train", list(overrides)), overrides)
+
+
+@pytest.mark.parametrize(
+    "group", ["model", "divergence", "arm", "trainer", "logger", "ablation", "experiment", "tuned"]
+)
+def test_every_choice_composes_and_passes_the_checks(group):
+    for choice in choices(group):
+        model = ["model=geogae"] if group in ("trainer", "ablation") else []
+        pair = (
+            "model={} dataset={}".format(*choice.split("_", 1)).split() if group == "tuned" else []
+        )
+        config = composed(*model, *(pair or [f"{group}={choice}"]))
+        check(config)
+        assert config["model"]["name"] in choices("model")
+
+
+def test_defaults_follow_the_model_and_the_data_and_yield_to_the_command_line():
+    assert composed("dataset=karate")["trainer"]["max_epochs"] == 300
+    assert composed("dataset=karate", "trainer.max_epochs=7")["trainer"]["max_epochs"] == 7
+    config = composed("model=geogae")
+    assert (config["dataset"]["name"], config["divergence"]) == ("families", {"name": "none"})
+    model = composed("model=geogae", "dataset=reddit_binary")["model"]
+    assert (model["latent_dim"], model["token_dim"], model["bundle"]) == (1728, 144, 4)
+    assert composed("model=ggva_plus", "arm=renyi_0.5")["divergence"]["name"] == "renyi"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("q=0", "q must be greater than 0"),
+        ("-m q=0.5,-1", "q must be greater than 0"),
+        ("c=-1", "c must be"),
+        ("q=half", "q must be a valid number"),
+        ("warmup=2", "warmup is a share"),
+        ("modle.lr=1", "modle"),
+        ("dataset=corra", "corra"),
+        ("model.lr=0", "model.lr must be"),
+        ("model=geogae dataset=karate", "takes a collection"),
+        ("-m dataset=karate,families", "takes one graph"),
+        ("arm=kl q=0.5", "An arm sets"),
+        ("dataset=graph_file", "needs dataset.path"),
+        ("dataset.nodes=6", "too small"),
+        ("model=geogae model.attributes=decode", "no node or edge attributes"),
+        ("model=geogae model.encoder_heads=5", "multiple"),
+        ("model=cloud_pca divergence=kl", "no posterior"),
+        ("-m model=geogae trainer=ddp", "single runs"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(train, tmp_path, line, message):
+    with pytest.raises(SystemExit, match=message):
+        train(line, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_gpu_is_named(train, monkeypatch):
+    for kind in ("CUDAAccelerator", "MPSAccelerator"):
+        monkeypatch.setattr(f"ggae.runs.build.{kind}.is_available", lambda: False)
+    with pytest.raises(SystemExit, match="needs a GPU"):
+        train("trainer=gpu")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("model", choices("model"))
+def test_every_model_trains_on_a_gpu(train, results, model):
+    assert results(train(f"model={model} trainer=a100 trainer.max_epochs=2"))[0]["status"] == "ok"
