@@ -54,7 +54,7 @@ class Autoencoder(lightning.LightningModule):
 
     @classmethod
     def check(cls, data: Any, settings: Mapping[str, Any]) -> None:
-        """Raise InputError if the settings, `penalty` among them, do not fit each other or `data`."""
+        """Raise InputError if the settings, `penalty` among them, clash or do not fit `data`."""
 
     @classmethod
     def memory(cls, data: Any, settings: Mapping[str, Any]) -> int:

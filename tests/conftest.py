@@ -128,7 +128,8 @@ def results():
 
 @pytest.fixture(scope="session")
 def tiny_geogae():
-    sizes = "token_dim=16 latent_dim=32 encoder_hidden=16 decoder_hidden=16 encoder_layers=1 decoder_layers=1"
+    sizes = "token_dim=16 latent_dim=32 encoder_hidden=16 decoder_hidden=16"
+    sizes += " encoder_layers=1 decoder_layers=1"
     return "model=geogae dataset.limit=30 " + " ".join(f"model.{size}" for size in sizes.split())
 
 

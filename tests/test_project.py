@@ -52,7 +52,7 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
 
     run("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     run("-m", "zipfile", "-e", next(tmp_path.glob("*.whl")), tmp_path / "site")
-    program = "import ggae.cli as c; assert 'site' in c.CONF.parts and c.CONF.parent.name == 'ggae'; c.train()"
+    program = "import ggae.cli as c; assert c.CONF.match('site/ggae/conf'); c.train()"
     run(
         "-c",
         program,

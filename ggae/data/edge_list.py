@@ -77,8 +77,8 @@ def _unnamed_start(table: TextTable, header: bool | None) -> int:
     if (below.all(0) & is_number[titles]).any() or set(map(_stem, names)) <= set(map(_stem, ids)):
         return titles  # a weight like the others, or n1, n2 above n3, n4
     raise InputError(
-        f"{table.path}, line {cells.index[titles]}: {names[0]!r} and {names[1]!r} could be a header "
-        "or an edge. Name the columns source and target, or set header to true or false."
+        f"{table.path}, line {cells.index[titles]}: {names[0]!r} and {names[1]!r} could be a "
+        "header or an edge. Name the columns source and target, or set header to true or false."
     )
 
 

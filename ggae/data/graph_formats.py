@@ -1,5 +1,6 @@
 """Files in a graph format: GML, GraphML, GEXF, Pajek, Matrix Market and sparse npz."""
 
+import html
 import io
 import re
 import tempfile
@@ -66,7 +67,10 @@ def _through_igraph(content: bytes, kind: str, id_key: str, first: int = 0) -> P
 def _gml(path: Path) -> Parsed:
     """Unique labels are the ids, as in NetworkX, which writes a node's name as its label."""
     parsed = _through_igraph(read_text(path).encode(), "gml", "id")
-    labels = [f"{i:.0f}" if isinstance(i, float) else i for i in parsed.nodes.get("label", [])]
+    labels = [
+        f"{i:.15g}" if isinstance(i, float) else html.unescape(i)
+        for i in parsed.nodes.get("label", [])
+    ]
     has_names = len(set(filter(None, labels))) == len(parsed.ids)
     return parsed._replace(ids=np.array(labels, str)) if has_names else parsed
 

@@ -124,11 +124,12 @@ def _fields(line: str, separator: str) -> list[str]:
 
 def _layout(lines: list[str]) -> tuple[str, int]:
     """The first separator that divides most lines, and their usual number of cells."""
-    for separator in _SEPARATORS:
+    is_spaced = any(re.fullmatch(r"[\d.\s-]*\d +\d[\d.\s-]*", line[:200]) for line in lines[1:])
+    for separator in (" ",) if is_spaced else _SEPARATORS:  # KONECT mixes tabs and spaces
         widths = [sum(map(bool, _fields(line, separator))) for line in lines]
-        if divided := [width for width in widths if width > 1]:
-            if 2 * len(divided) >= len(widths):
-                return separator, Counter(divided).most_common(1)[0][0]
+        divided = [width for width in widths if width > 1]
+        if 2 * len(divided) >= len(widths):
+            return separator, Counter(divided).most_common(1)[0][0]
     return ",", 1
 
 

@@ -55,7 +55,7 @@ class CollectionDataModule(DataModule):
         return [self.graphs[index] for index in self.split[name]]
 
     def samples(self, name: str, recipe: Recipe, attributes: bool) -> list[Sample]:
-        """One part, as a model reads it. Nodes are first renumbered, so file order tells nothing."""
+        """One part, as a model reads it. Nodes are first renumbered at random."""
         if (recipe, attributes) not in self._samples:
             random = np.random.RandomState(0)
             graphs = self.graphs if attributes else [graph.topology() for graph in self.graphs]

@@ -1,4 +1,4 @@
-"""`geogae_plus`: a linear autoencoder of the cloud, with a Transformer's correction on each side."""
+"""`geogae_plus`: a linear autoencoder of the cloud that a Transformer corrects on each side."""
 
 import logging
 from collections.abc import Sequence
@@ -92,7 +92,7 @@ class GeoGAEPlus(GraphAutoencoder):
 
     @classmethod
     def for_data(cls, data: CollectionDataModule, **settings: Any) -> Self:
-        """Of the dimensions, and of two kinds of axes, take what starts best on validation graphs."""
+        """Take the dimension and the kind of axes that start best on validation graphs."""
         schema = cls.schema_for(data, settings)
         twins = schema is None and has_many_twins(data.part("train"))
         best: tuple[float, Self] | None = None
@@ -141,7 +141,7 @@ class GeoGAEPlus(GraphAutoencoder):
 
     @torch.no_grad()
     def fit_axes(self, samples: Sequence[Sample]) -> None:
-        """Where `length` tokens fit into z they go in whole; otherwise their principal components."""
+        """Tokens that fit into z go in whole; otherwise their principal components do."""
         if len(self.channels):
             raw = torch.tensor(np.concatenate([self._raw_attributes(s) for s in samples]))
             self.channels = principal_axes(raw - raw.mean(0), len(self.channels))
@@ -236,7 +236,7 @@ class GeoGAEPlus(GraphAutoencoder):
         return x, logits, states
 
     def _features(self, x: Tensor, present: Tensor) -> Tensor:
-        """Each token, its steps from its neighbours in the order, and its margins with the next few."""
+        """Each token, its steps to its two neighbours, and its margins with the next few."""
         x = x * present[..., None]
         steps = (x[:, 1:] - x[:, :-1]) * present[:, 1:, None] / 2
         index = torch.arange(x.shape[1], device=x.device)

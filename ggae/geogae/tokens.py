@@ -56,7 +56,7 @@ class TwinRecipe:
 
 
 def expanded(joined: np.ndarray, counts: np.ndarray, size: int) -> Graph:
-    """The graph of `size` nodes whose first classes have this adjacency matrix and signed counts."""
+    """The graph of `size` nodes whose classes have this adjacency and these signed counts."""
     copies = np.rint((np.minimum(np.abs(counts), MAX_NODES) / 2 + 1) ** 2).astype(int) - 1
     copies = np.diff(np.minimum(copies.cumsum(), size - len(counts)), prepend=0)
     owners = np.concatenate([np.arange(len(counts)), np.arange(len(counts)).repeat(copies)])

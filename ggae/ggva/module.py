@@ -22,7 +22,7 @@ from ggae.ggva.sparse import Pairs
 
 
 class NodeAutoencoder(Autoencoder):
-    """Minimises, for each arm, the loss on edges + the loss on non-edges + (c / N) · mean divergence.
+    """Each arm minimises the loss on edges + the loss on non-edges + (c / N) · mean divergence.
 
     A subclass gives the encoder and says what each epoch trains on.
     """

@@ -43,7 +43,7 @@ class GGVAPlus(NodeAutoencoder):
         self.projection = self.weight(num_features, latent_dim)
         self.hop_weights = self.weight(hops + 1, 1, 1, fill=1 / hops)
         self.sigma_weight = self.weight(1, latent_dim, fill=0)
-        self.sigma_bias = self.weight(1, latent_dim, fill=-1.5)
+        self.sigma_bias = self.weight(1, latent_dim, fill=-0.3)
         self.sharpness = self.weight(1, fill=0)
         self.offset = self.weight(1, fill=-1)
 
@@ -55,7 +55,8 @@ class GGVAPlus(NodeAutoencoder):
         for weight in others:
             mu = torch.addcmul(inputs.adjacency @ mu, weight, unit)
         length = mu.norm(dim=-1, keepdim=True) / width**0.5
-        return mu, self.capped(torch.addcmul(self.sigma_bias, length, self.sigma_weight))
+        # The factor lets σ reach the prior within a run, at Adam's bounded pace.
+        return mu, self.capped(5 * torch.addcmul(self.sigma_bias, length, self.sigma_weight))
 
     def logits(self, dots: Tensor) -> Tensor:
         return dots * (self.sharpness.exp() * 6 / self.projection.shape[-1]) + self.offset

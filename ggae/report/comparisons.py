@@ -61,7 +61,7 @@ def rank_tests(sweep: Sweep) -> tuple[Table, list[tuple[str, Friedman]]]:
                 rows.append([where, ranks, str(test.data_sets), *figures])
                 tests.append((where, test))
     header = ["metric", "mean ranks (1 is best)", "data sets", "χ²", "p", "critical difference"]
-    too_few = f"The test needs {MIN_ARMS} arms and {MIN_DATA_SETS} data sets on which all jobs ended well."
+    too_few = f"The test needs {MIN_ARMS} arms and {MIN_DATA_SETS} complete data sets."
     note = "The critical difference is Nemenyi's, at the 5% level." if rows else too_few
     return Table("Friedman's test over data sets", header, rows, 2, note), tests
 

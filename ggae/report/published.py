@@ -1,6 +1,6 @@
 """Our figures beside the papers', which lie in `conf/experiment/*.published.csv`.
 
-A row there names a metric's value and the settings that it holds for. `a+b` is a mean over data sets.
+A row has a metric's value and the settings that it holds for. `a+b` is a mean over data sets.
 """
 
 from collections import defaultdict

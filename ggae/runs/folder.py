@@ -25,7 +25,7 @@ def check_format(stored: object, path: Path) -> None:
         raise InputError(f"{path} was not written by ggae.")
     if stored["format"] > FORMAT:
         raise NewerFormat(
-            f"{path} has format {stored['format']}, and this ggae reads up to {FORMAT}. Upgrade ggae."
+            f"{path} has format {stored['format']}, newer than {FORMAT}. Upgrade ggae."
         )
 
 

@@ -1,5 +1,6 @@
 import functools
 import http.server
+import itertools
 import os
 import subprocess
 import sys
@@ -88,8 +89,5 @@ def test_aids_has_its_published_counts(mirror):
 
 
 def test_no_two_family_members_are_isomorphic():
-    hashes = [
-        nx.weisfeiler_lehman_graph_hash(g.to_networkx(), iterations=8)
-        for g in generators.families()
-    ]
-    assert len(set(hashes)) == len(hashes)
+    graphs = [graph.to_networkx() for graph in generators.families()]
+    assert not any(nx.is_isomorphic(*pair) for pair in itertools.combinations(graphs, 2))

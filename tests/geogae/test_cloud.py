@@ -24,6 +24,11 @@ SHAPES = {
     "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 5)),
     "petersen": nx.petersen_graph(),
 }
+GOLDEN = [
+    ([5, 7, 6, 4, 1, 3, 0, 2, 8, 9], [0.177, 1.4191, 2.2064, 5.6759, -0.0296, 1.5389]),
+    ([2, 0, 1, 4, 3, 6, 5, 7, 8, 9], [1.9191, 2.1966, 1.3238, -5.5589, 0.426, 1.639]),
+    ([3, 6, 5, 1, 0, 7, 4, 2, 8, 9], [2.0363, -0.2711, 2.1309, -5.531, 0.8225, 1.6125]),
+]
 random_graphs = st.builds(
     nx.gnp_random_graph, st.integers(1, 14), st.floats(0, 1), st.integers(0, 999)
 )

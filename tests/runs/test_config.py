@@ -23,7 +23,9 @@ def test_every_choice_composes_and_passes_the_checks(group):
     for choice in choices(group):
         model = ["model=geogae"] if group in ("trainer", "ablation") else []
         pair = (
-            "model={} dataset={}".format(*choice.split("_", 1)).split() if group == "tuned" else []
+            "model={} dataset={} ++dataset.path=x".format(*choice.split("_", 1)).split()
+            if group == "tuned"
+            else []
         )
         config = composed(*model, *(pair or [f"{group}={choice}"]))
         check(config)

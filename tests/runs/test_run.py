@@ -27,7 +27,8 @@ def test_the_folder_and_its_result(run, results):
         "fit_seconds",
         "metrics",
     ]
-    names = "val_auc test_auc test_ap kl active_units sigma effective_rank saturation probe_f1 probe_nmi"
+    names = "val_auc test_auc test_ap kl active_units sigma effective_rank saturation"
+    names += " probe_f1 probe_nmi"
     assert set(result["metrics"]) == {
         f"{when}/{name}" for when in ("best", "final") for name in names.split()
     }

@@ -42,10 +42,9 @@ def test_samples_have_attributes_and_can_be_read_again(
         nx.set_node_attributes(graph, {node: 5 + node % 2 for node in graph}, "node_label")
         nx.set_edge_attributes(graph, 0.5, "edge_attr0")
         nx.write_graphml(graph, tmp_path / f"{size}.graphml")
-    model = "model=geogae_plus model.token_dim=8 model.layers=1 model.latent_dim=8 model.attributes=decode"
-    folder = train(
-        f"{model} divergence=kl dataset=collection_file dataset.path={tmp_path} trainer.max_epochs=1"
-    )
+    model = "model=geogae_plus model.token_dim=8 model.layers=1 model.latent_dim=8"
+    model += " model.attributes=decode trainer.max_epochs=1"
+    folder = train(f"{model} divergence=kl dataset=collection_file dataset.path={tmp_path}")
     evaluate(folder, "task=sample", "task.k=3")
     assert "clustering" in capsys.readouterr().out
     graphs = ggae.read_graphs(folder / "samples")

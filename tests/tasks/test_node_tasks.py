@@ -79,7 +79,8 @@ def test_a_model_with_features_embeds_a_graph_that_it_never_saw(train, evaluate,
             "".join(f"{name}{i},{i % 3},1\n" for i in range(size + 1))
         )
     run = train(
-        f"dataset=graph_file dataset.path={tmp_path}/old.txt dataset.features={tmp_path}/old.csv trainer.max_epochs=2"
+        f"dataset=graph_file dataset.path={tmp_path}/old.txt "
+        f"dataset.features={tmp_path}/old.csv trainer.max_epochs=2"
     )
     with pytest.raises(SystemExit, match="needs 2 features"):
         evaluate(run, "task=embed", f"task.input={tmp_path}/new.txt")
