@@ -76,7 +76,9 @@ def read_node_table(path: Path, known: Collection[str]) -> NodeTable:
     has_words = (is_number[1:].all(0) & ~is_number[0] & (cells.iloc[0] != "")).any()
     is_named = not first[0] or any(plain(cell) in IDS for cell in first)
     has_header = first[0] not in known and (is_named or has_words or not is_number[0].any())
-    names = first if has_header else text.comment or list(range(1, len(first) + 1))
+    names: list[Any] = (
+        first if has_header else text.comment or [str(k + 1) for k in range(len(first))]
+    )
     cells = cells.iloc[int(has_header) :].set_axis(names, axis=1)
     if cells.columns.has_duplicates:
         raise InputError(

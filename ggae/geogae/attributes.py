@@ -26,7 +26,7 @@ def schema_of(graphs: Sequence[Graph]) -> Schema:
         labels, values = ([getattr(g, f"{kind}_{w}") for g in graphs] for w in ("labels", "values"))
         if all(part is not None for part in labels):
             found["classes"] = np.unique(np.concatenate(labels)).tolist()
-        if all(part is not None for part in values) and sum(map(len, values)):
+        if all(part is not None for part in values) and any(len(part) for part in values):
             if len({part.shape[1] for part in values}) > 1:
                 raise InputError(f"The graphs differ in their number of {kind} values.")
             table = np.concatenate(values).astype(np.float64)
@@ -120,7 +120,7 @@ class AttributeHeads(nn.Module):
     def attach(self, states: Tensor, graph: Graph) -> Graph:
         """`graph` with attributes from its (T, width) states. Later nodes repeat the last state."""
         states = states[torch.arange(graph.num_nodes).clamp_max(len(states) - 1)]
-        fields = {}
+        fields: dict[str, Any] = {}
         if self.node_head:
             fields |= self.nodes.fields(self.node_head(states).float().cpu().numpy())
         if self.edge_head:

@@ -81,7 +81,8 @@ class Batches:
         self.samples, self.seed = samples, seed
         self._ends = np.cumsum([len(batch) for batch in by_size(samples, batch_size)])
         self._lengths = np.array([len(sample.tokens) for sample in samples])
-        self._pass, self._batches = -1, [np.empty(0)]
+        self._pass = -1
+        self._batches: list[np.ndarray] = []
 
     def __len__(self) -> int:
         return len(self._ends)

@@ -151,7 +151,8 @@ class GeoGAE(GraphAutoencoder):
         """Balls, sizes and states, one token at a time from a key-value cache."""
         most = self.hparams["max_nodes"]
         cache, memory = Cache(math.ceil(most / self.bundle)), self._memory(z)
-        x, outputs = self.start.expand(len(z), 1, -1), []
+        x = self.start.expand(len(z), 1, -1)
+        outputs: list[tuple[Tensor, Tensor, Tensor]] = []
         is_over = torch.zeros(len(z), dtype=torch.bool, device=self.device)
         while cache.length < cache.capacity and not is_over.all():
             x = x + self._places(cache.length, 1)

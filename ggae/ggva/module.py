@@ -121,8 +121,8 @@ class NodeAutoencoder(Autoencoder):
     def _validate(self, batch: Batch, mu: Tensor | None) -> list[float]:
         mu = self.posterior(batch.inputs)[0] if mu is None else mu
         dots = batch.val.dots(mu)
-        scores = auc(*dots.tensor_split([batch.val.num_edges], dim=1))
-        scores = scores.masked_fill(~dots.isfinite().all(1).cpu(), math.nan).tolist()
+        areas = auc(*dots.tensor_split([batch.val.num_edges], dim=1))
+        scores = areas.masked_fill(~dots.isfinite().all(1).cpu(), math.nan).tolist()
         if self.global_step > 0:
             self.keep_best(scores)
         return scores

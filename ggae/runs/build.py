@@ -97,9 +97,9 @@ def build_trainer(config: Config, **ours: Any) -> lightning.Trainer:
         raise InputError("This trainer needs a GPU and PyTorch finds none. Use trainer=cpu.")
     if not is_distributed(config):  # or Lightning would take over SLURM's signals
         ours["plugins"] = [*ours.get("plugins", []), LightningEnvironment()]
-    fixed = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    ours |= {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
     try:
-        return lightning.Trainer(**settings, **fixed, **ours, use_distributed_sampler=False)
+        return lightning.Trainer(**settings, **ours, use_distributed_sampler=False)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"trainer: {error}") from error
 

@@ -86,7 +86,7 @@ def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, wandb_ids: list
             )
         facts = {"fingerprint": data.fingerprint, **data.counts()}
         for arm, (job, tracker) in enumerate(zip(jobs, trackers, strict=True)):
-            outcome = (
+            outcome: dict[str, Any] = (
                 {"error": failures[arm]} if arm in failures else _score(job, data, device, tracker)
             )
             log.debug("%s: %s", job.name, outcome)

@@ -63,7 +63,7 @@ def run_stacks(stacks: Sequence["Stack"]) -> None:
         if busy:
             for process in set(multiprocessing.active_children()) - others:
                 process.terminate()  # a worker saves first
-        for worker, *_ in [*idle, *busy.values()]:
+        for worker in [entry[0] for entry in idle] + [entry[0] for entry in busy.values()]:
             worker.shutdown()
 
 
