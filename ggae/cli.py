@@ -45,4 +45,6 @@ def _main(config_name: str, task: Callable[[DictConfig], None]) -> None:
         print("\n".join(["Interrupted.", *getattr(stop, "__notes__", [])]), file=sys.stderr)
         sys.exit(128 + stop.args[0])
     except (InputError, HydraException, OmegaConfBaseException) as error:
-        sys.exit(f"Error: {str(error).partition('Config search path:')[0].strip()}")
+        message = str(error).partition("Config search path:")[0].strip()
+        hint = "Check its spelling. If only a swept model or data set has this key, use ++"
+        sys.exit(f"Error: {message.replace('To append to your config use +', hint)}")

@@ -1,12 +1,16 @@
 """CSV files in which users' text stays text."""
 
 import csv
+import logging
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ggae.atomic import replacing
+
+log = logging.getLogger(__name__)
 
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
@@ -22,4 +26,9 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(guarded, header))
-        writer.writerows(map(guarded, row) for row in rows)
+        changed = False
+        for row in rows:
+            writer.writerow(cells := [guarded(cell) for cell in row])
+            changed = changed or any(map(operator.is_not, cells, row))
+    if changed:
+        log.warning("%s: text that begins with =, +, - or @ has an apostrophe in front.", path.name)

@@ -1,5 +1,8 @@
 # @package _global_
 # One change at a time to GeoGAE: K, the VAE head, attributes and the bundle size.
+defaults:
+  - override /model: geogae
+
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,5 +1,8 @@
 # @package _global_
 # The seven data sets of the GeoGAE paper, with the linear control.
+defaults:
+  - override /model: geogae
+
 hydra:
   mode: MULTIRUN
   sweeper:

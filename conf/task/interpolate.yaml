@@ -1,4 +1,4 @@
 _target_: ggae.tasks.generate.interpolate
-between: [0, 1]  # two graphs, by position from 0 or by name
+between: null  # two ids as task=embed writes them; the first and the last graph by default
 k: 8  # graphs, both ends among them
 input: null  # a collection; the run's own by default

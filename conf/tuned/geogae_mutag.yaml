@@ -10,4 +10,4 @@ model:
   batch_size: 2
   bundle: 1
 trainer:
-  max_epochs: 50
+  max_epochs: 30

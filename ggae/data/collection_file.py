@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ def _from_zip(file: Path) -> list[Graph]:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
                 raise InputError(f"{file} unpacks to more than 4 GiB, which is the limit.")
         return read_tu(file)
-    except (zipfile.BadZipFile, EOFError, OSError) as error:
+    except (zipfile.BadZipFile, EOFError, OSError, zlib.error) as error:
         raise InputError(f"{file} is damaged or is no zip file ({error}).") from error
 
 

@@ -31,6 +31,15 @@ def read_pairs(
     skipped, columns = _named_columns(table) if header is not False else (0, [])
     if not columns:
         skipped, columns = _unnamed_start(table, header), [0, 1]
+    if skipped and columns == [0, 1] and _counts_rows(table, skipped):
+        above = table.cells.iloc[skipped - 1]
+        if not above.iloc[0] or not above.iloc[-1]:  # the row numbers of pandas or R
+            columns = [1, 2]
+        elif plain(above.iloc[0]) not in SOURCES:
+            raise InputError(
+                f"{path}: its first column, {above.iloc[0]!r}, could be nodes or row numbers. "
+                "Name the endpoints' columns source and target."
+            )
     ends = table.cells.iloc[skipped:, columns]
     if not len(ends):
         raise InputError(f"{path} has a header and no edges.")
@@ -69,9 +78,11 @@ def _unnamed_start(table: TextTable, header: bool | None) -> int:
     if header is not None:
         return titles + header
     first, below = cells.iloc[titles], is_number[titles + 1 :]
-    if is_number[titles, :2].any() or _recurs(table, titles + 1, list(first[:2])) or not len(below):
+    if is_number[titles, :2].all() or _recurs(table, titles + 1, list(first[:2])) or not len(below):
         return titles
     if (below.all(0) & ~is_number[titles] & (first != "")).any():  # words above a column of numbers
+        if is_number[titles, :2].any():
+            log.warning("%s, line %d: skipped as a title.", table.path.name, cells.index[titles])
         return titles + 1
     names, ids = list(first[:2]), cells.iloc[titles + 1 : titles + 200, :2].to_numpy().ravel()
     if (below.all(0) & is_number[titles]).any() or set(map(_stem, names)) <= set(map(_stem, ids)):
@@ -89,6 +100,14 @@ def _is_title(table: TextTable, row: int, is_number: np.ndarray) -> bool:
         return False
     usual = (table.cells.tail(200) != "").sum(axis=1).median()
     return len(cells) == 1 or (table.separator == " " and len(cells) > usual)
+
+
+def _counts_rows(table: TextTable, skipped: int) -> bool:
+    """Whether the first of three or more columns reads 0, 1, 2, … or 1, 2, 3, …."""
+    if table.cells.shape[1] < 3:
+        return False
+    numbers = to_numbers(table.cells.iloc[skipped : skipped + 1000, :1], table.separator)[:, 0]
+    return len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
 
 def _recurs(table: TextTable, start: int, names: list[str]) -> bool:

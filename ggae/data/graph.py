@@ -30,6 +30,7 @@ class Graph:
     target: np.ndarray | None = None  # (k,): an integer class, or floats
     ids: np.ndarray | None = None  # (N,) the user's names for the nodes
     name: str | None = None
+    value_names: list[str] | None = None  # of the columns of `node_values`
 
     @property
     def node_ids(self) -> list[str]:

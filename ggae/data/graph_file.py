@@ -48,34 +48,36 @@ def load_graph(
     features: str | list[str] | None = None,
     labels: str | None = None,
     header: bool | None = None,
+    columns: list[str] | None = None,
 ) -> Graph:
+    """`columns` picks and orders the columns of a features table, as a trained model needs."""
     file = Path(path).expanduser()
     parsed = parse_file(file, header)
     report_changes(file.name, parsed.pairs, len(parsed.ids), parsed.weighted)
-    ids, known, values, table = parsed.ids, set(parsed.ids.tolist()), None, None
+    ids, known = parsed.ids, set(parsed.ids.tolist())
+    values, names, found = None, None, None
     if isinstance(features, str) and features not in parsed.nodes:
         table = read_node_table(_table_path(features, parsed, file), known)
         if extra := sorted(set(table.ids) - known, key=lambda name: (len(name), name)):
             log.warning("%s: %d nodes without edges join the graph.", features, len(extra))
             ids = np.concatenate([ids, extra])
+        is_same = labels and Path(labels).expanduser().resolve() == table.text.path.resolve()
+        column = table.label_column() if is_same else table.column(labels) if labels else None
+        found = None if column is None else table.labels(ids, column)
+        # Classes among the features would inflate the probe.
+        left_out = {column, table.column("label") if labels else None}
+        names = columns or [name for name in table.cells if name not in left_out]
+        values = table.features(ids, names)
     elif features:
         names = [features] if isinstance(features, str) else features
         values = np.column_stack([_numbers(parsed, name, file) for name in names])
-    column = table.column(labels) if table and labels else None
-    if table and labels and labels == features:
-        column = table.label_column()
-    if table:
-        values = table.features(ids, without=column)
-    if table and column is not None:
-        found = table.labels(ids, column)
-    elif labels in parsed.nodes:
+    if found is None and labels in parsed.nodes:
         found = classes([*parsed.nodes[labels], *[None] * (len(ids) - len(parsed.ids))])
-    elif labels:
+    elif found is None and labels:
         other = read_node_table(_table_path(labels, parsed, file), known)
         found = other.labels(ids, other.label_column())
-    else:
-        found = None
-    return simple_graph(len(ids), parsed.pairs, ids=ids, node_values=values, node_labels=found)
+    fields = {"node_values": values, "node_labels": found, "value_names": names}
+    return simple_graph(len(ids), parsed.pairs, ids=ids, **fields)
 
 
 def parse_file(file: Path, header: bool | None = None) -> Parsed:

@@ -23,8 +23,12 @@ class NodeTable:
     def column(self, name: str) -> Any:
         return next((c for c in self.cells if plain(str(c)) == plain(name)), None)
 
-    def features(self, ids: np.ndarray, without: Any = None) -> np.ndarray:
-        cells = self.cells.drop(columns=[] if without is None else [without])
+    def features(self, ids: np.ndarray, names: list[str]) -> np.ndarray:
+        if absent := [name for name in names if self.column(name) is None]:
+            raise InputError(
+                f"{self.text.path} has no column {absent[0]!r}, which the model needs."
+            )
+        cells = self.cells[[name if name in self.cells else self.column(name) for name in names]]
         if not cells.shape[1]:
             raise InputError(f"{self.text.path} has no column of features.")
         with np.errstate(over="ignore"):
@@ -84,7 +88,9 @@ def read_node_table(path: Path, known: Collection[str]) -> NodeTable:
         raise InputError(
             f"{path} has two columns named {cells.columns[cells.columns.duplicated()][0]!r}."
         )
-    candidates = [name for name in names if plain(str(name)) in IDS] or names[:1]
+    candidates = [name for name in names if plain(name) in IDS] or names[:1]
+    if candidates == [""] and cells[names[1]].is_unique and cells[names[1]].isin(known).all():
+        candidates = [names[1]]  # the unnamed column is the row numbers of pandas or R
     candidates.sort(key=lambda name: plain(str(name)) in ("index", "name"))
     key = max(candidates, key=lambda name: cells[name].isin(known).sum())
     ids = cells[key]

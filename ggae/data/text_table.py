@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +36,7 @@ def read_bytes(path: Path) -> bytes:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             content = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
         ) from error
@@ -64,6 +65,8 @@ def read_table(path: Path) -> TextTable:
     text = read_text(path)
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    if text.rstrip().endswith("}"):  # NetworkX ends each edge with a dictionary of attributes
+        text = re.sub(r"(?m)(?<=[ \t,;])\{.*\}$", "{}", text)
     lines = text.split("\n")
     numbers = [n for n, line in enumerate(lines) if line.strip(' \t,;|"')]
     comments = [n for n in numbers if lines[n].lstrip().startswith(("#", "%"))]
@@ -124,7 +127,7 @@ def _fields(line: str, separator: str) -> list[str]:
 
 def _layout(lines: list[str]) -> tuple[str, int]:
     """The first separator that divides most lines, and their usual number of cells."""
-    is_spaced = any(re.fullmatch(r"[\d.\s-]*\d +\d[\d.\s-]*", line[:200]) for line in lines[1:])
+    is_spaced = any(re.fullmatch(r"[\d.\s-]*\d +\d[\d.,\s-]*", line[:200]) for line in lines[1:])
     for separator in (" ",) if is_spaced else _SEPARATORS:  # KONECT mixes tabs and spaces
         widths = [sum(map(bool, _fields(line, separator))) for line in lines]
         divided = [width for width in widths if width > 1]

@@ -39,6 +39,7 @@ def _from_table(path: Path) -> tuple[list[str], np.ndarray]:
         cells = cells.iloc[1:]  # a title
     first = to_numbers(cells.head(1), table.separator)[0]
     has_header = np.isnan(first[1:]).all() or plain(cells.iat[0, 0]) in (*IDS, "")
+    has_header |= np.array_equal(first, np.arange(len(first)))  # as pandas names columns
     has_ids = plain(cells.iat[0, 0]) in (*IDS, "") if has_header else np.isnan(first[0])
     cells = cells.iloc[int(has_header) :]
     with np.errstate(over="ignore"):

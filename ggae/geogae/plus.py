@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MAX_TOKENS = 400  # later nodes count only towards the size
 CHANNELS = 8  # the attributes of a node, as numbers in its token
+CHANNEL_SCALE = 3.0  # or the principal components would go to the far wider balls alone
 NEAR = 12  # the decoder may correct the logits of pairs this close in the order
 STEPS_PER_EPOCH = 100
 BATCH_TOKENS = 800
@@ -144,7 +145,7 @@ class GeoGAEPlus(GraphAutoencoder):
         """Tokens that fit into z go in whole; otherwise their principal components do."""
         if len(self.channels):
             raw = torch.tensor(np.concatenate([self._raw_attributes(s) for s in samples]))
-            self.channels = principal_axes(raw - raw.mean(0), len(self.channels))
+            self.channels = CHANNEL_SCALE * principal_axes(raw - raw.mean(0), len(self.channels))
         parts = [Batch.of(samples[k : k + 256], self.device) for k in range(0, len(samples), 256)]
         tokens = [self._tokens(batch) for batch in parts]
         rows = torch.cat([flattened(x, self.length) for x in tokens])
@@ -192,7 +193,7 @@ class GeoGAEPlus(GraphAutoencoder):
         )
         terms["pair"] = each.sum((1, 2)) / (weights * joined).sum((1, 2)).clamp_min(1)
         if self.heads:
-            terms["attributes"] = 0.3 * self.heads.loss(states, batch)
+            terms["attributes"] = self.heads.loss(states, batch)
         return torch.stack(list(terms.values())).sum(0), terms
 
     def generate(self, z: Tensor) -> list[Graph]:

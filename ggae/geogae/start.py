@@ -1,6 +1,5 @@
-"""How `geogae_plus` chooses its tokens and its linear path from the training data."""
+"""What `geogae_plus` draws from its training graphs: the kind of token, and edited copies."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,8 +8,6 @@ from ggae.data.graph import Graph
 from ggae.geogae.canonical import twins
 from ggae.geogae.samples import Recipe, Sample, make_samples
 from ggae.geogae.tokens import edited
-
-log = logging.getLogger(__name__)
 
 TWIN_SHARE = 0.6  # classes become tokens when there are fewer than this for each node
 POOL_GRAPHS, POOL_WORK = 12_000, 600_000  # limits of the edited pool: graphs, and nodes plus edges

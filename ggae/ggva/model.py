@@ -27,7 +27,7 @@ class GGVA(NodeAutoencoder):
         self,
         num_features: int,
         features: Features = "given",
-        node_ids: list[str] | None = None,
+        feature_names: list[str] | None = None,  # the node ids, for identity features
         penalties: Penalties = (Penalty("tsallis", q=0.8, c=100),),
         seed: int = 0,
         hidden_dim: PositiveInt = 32,

@@ -61,7 +61,8 @@ class NodeAutoencoder(Autoencoder):
         named = kind == "identity" and data.graph.ids is not None
         width = feature_matrix(data.training_graph, kind).shape[1]
         settings |= {"num_features": width, "features": kind}
-        return cls(**settings, node_ids=data.graph.node_ids if named else None)  # type: ignore[call-arg]
+        settings["feature_names"] = data.graph.node_ids if named else data.graph.value_names
+        return cls(**settings)
 
     @classmethod
     def memory(cls, data: GraphDataModule, settings: Mapping[str, Any]) -> int:
@@ -181,7 +182,8 @@ class NodeAutoencoder(Autoencoder):
         width = self.hparams["num_features"]
         if kind == "identity":
             known = {
-                name: i for i, name in enumerate(self.hparams["node_ids"] or map(str, range(width)))
+                name: i
+                for i, name in enumerate(self.hparams["feature_names"] or map(str, range(width)))
             }
             if new := [name for name in graph.node_ids if name not in known]:
                 raise InputError(

@@ -30,7 +30,7 @@ class GGVAPlus(NodeAutoencoder):
         self,
         num_features: int,
         features: Features = "given",
-        node_ids: list[str] | None = None,
+        feature_names: list[str] | None = None,  # the node ids, for identity features
         penalties: Penalties = (Penalty("kl", c=1),),
         seed: int = 0,
         latent_dim: PositiveInt = 128,

@@ -72,6 +72,9 @@ def collect(folder: Path) -> Sweep:
     _tell_apart_edited_data(runs, [(results[path] or {}).get("data", {}) for path in jobs])
     factors = [key for key in ("dataset", "model", *others) if runs[key].nunique(dropna=False) > 1]
     factors += [key for key in ("arm", "c", "warmup") if runs[key].nunique() > 1]
+    for cause in {"model", "ablation"}.intersection(factors):  # such as each model's own default c
+        follows = runs.groupby(cause, dropna=False)[["arm", "c", "warmup"]].nunique().max() <= 1
+        factors = [key for key in factors if not follows.get(key, False)]
     if "final/kl" in runs and "arm" in factors and (is_kl := runs["divergence"] == "kl").any():
         alike = [runs[key] for key in ("dataset", *factors) if key != "arm"]
         base = runs["final/kl"].where(is_kl).groupby(alike, dropna=False).transform("mean")

@@ -40,8 +40,11 @@ def write_report(sweep: Sweep, out: Path) -> None:
     tables += [*paired_differences(sweep), ranking]
     for folder in ("tables", "figures"):
         (out / folder).mkdir(parents=True, exist_ok=True)
-        for earlier in (out / folder).glob("[0-9][0-9]_*"):
-            earlier.unlink()
+    # Only what the earlier page lists is ours to remove.
+    listing = (out / "report.html").read_text("utf-8") if (out / "report.html").exists() else ""
+    for stem in re.findall(r'data-file="((?:tables|figures)/\w+)"', listing):
+        for suffix in (".md", ".tex", ".png", ".pdf"):
+            (out / f"{stem}{suffix}").unlink(missing_ok=True)
     cells = sweep.runs.astype(object).where(sweep.runs.notna(), "")
     write_csv(out / "results.csv", list(cells), cells.to_numpy().tolist())
     for index, table in enumerate(tables):
@@ -75,6 +78,7 @@ def write_report(sweep: Sweep, out: Path) -> None:
         counts=sweep.runs["status"].value_counts().to_dict(),
         factors=sweep.factors,
         seeds=sweep.runs["seed"].nunique(),
+        stem=_stem,
         tables=tables,
         pictures=pictures,
     )

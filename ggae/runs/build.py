@@ -1,6 +1,7 @@
 """From a config to a data module, a model and a trainer, with every check before training."""
 
 import json
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -49,7 +50,8 @@ def check(config: Config) -> None:
 
 def is_distributed(config: Config) -> bool:
     trainer = config["trainer"]
-    return "strategy" in trainer or (isinstance(trainer["devices"], int) and trainer["devices"] > 1)
+    devices = trainer["devices"]
+    return "strategy" in trainer or (len(devices) if isinstance(devices, list) else devices) != 1
 
 
 def model_class(config: Config) -> type[Autoencoder]:
@@ -95,7 +97,8 @@ def build_trainer(config: Config, **ours: Any) -> lightning.Trainer:
     )
     if not has_gpu:
         raise InputError("This trainer needs a GPU and PyTorch finds none. Use trainer=cpu.")
-    if not is_distributed(config):  # or Lightning would take over SLURM's signals
+    # Unless srun started a task for each device, Lightning must not act on SLURM's behalf.
+    if not is_distributed(config) or os.environ.get("SLURM_NTASKS", "1") == "1":
         ours["plugins"] = [*ours.get("plugins", []), LightningEnvironment()]
     ours |= {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
     try:

@@ -1,10 +1,17 @@
 """`task=embed`: a vector for each node or for each graph, with its id."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ggae.atomic import replacing
+from ggae.data.graph import Graph
 from ggae.spreadsheet import write_csv
 from ggae.tasks.request import Outcome, Request
+
+
+def graph_ids(graphs: Sequence[Graph]) -> list[str]:
+    return [graph.name or str(index) for index, graph in enumerate(graphs)]
 
 
 def embed(
@@ -20,7 +27,7 @@ def embed(
         ids, vectors = graph.node_ids, request.model.embed(graph).numpy()
     else:
         graphs = request.graphs(input)
-        ids = [graph.name or str(index) for index, graph in enumerate(graphs)]
+        ids = graph_ids(graphs)
         vectors = request.model.encode(graphs).numpy()
     if ids_file:
         with replacing(out) as scratch, scratch.open("wb") as file:

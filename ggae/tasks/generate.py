@@ -16,6 +16,7 @@ from ggae.data.vectors import read_vectors
 from ggae.errors import InputError
 from ggae.geogae.pictures import strip
 from ggae.report.tables import Table, number
+from ggae.tasks.embed import graph_ids
 from ggae.tasks.request import Outcome, Request
 
 MAX_GRAPHS = 200_000
@@ -32,14 +33,15 @@ def decode(request: Request, input: str) -> Outcome:
 
 def interpolate(
     request: Request,
-    between: Annotated[list[int | str], Field(min_length=2, max_length=2)],
+    between: Annotated[list[int | str], Field(min_length=2, max_length=2)] | None,
     k: Annotated[int, Field(ge=2, le=64)],
     input: str | None,
 ) -> Outcome:
     request.require("graph")
     out = request.output("interpolated", "")
     graphs = request.graphs(input)
-    start, end = request.model.encode([_chosen(graphs, key) for key in between])
+    ends = [_chosen(graphs, key) for key in between] if between else [graphs[0], graphs[-1]]
+    start, end = request.model.encode(ends)
     shares = torch.linspace(0, 1, k)
     found = request.model.graphs_from(torch.lerp(start, end, shares[:, None]))
     names = [f"t = {share:.2f}" for share in shares]
@@ -70,10 +72,10 @@ def sample(
 
 
 def _chosen(graphs: Sequence[Graph], key: int | str) -> Graph:
-    matches = [g for index, g in enumerate(graphs) if key in (index, g.name)]
-    if not matches:
-        raise InputError(f"{key!r} is no graph's name, nor a position from 0 to {len(graphs) - 1}.")
-    return matches[0]
+    ids = graph_ids(graphs)
+    if str(key) not in ids:
+        raise InputError(f"{key!r} is no graph's id. The first are {', '.join(ids[:3])}.")
+    return graphs[ids.index(str(key))]
 
 
 def _statistics(graph: Graph) -> tuple[float, float, float]:

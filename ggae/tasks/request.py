@@ -41,7 +41,11 @@ class Request:
         """The user's file, or else the run's whole graph, held-out edges included."""
         if file is None and features is not None:
             raise InputError("task.features belongs to the graph in task.input.")
-        return self.data.graph if file is None else load_graph(file, features, header=header)
+        if file is None:
+            return self.data.graph
+        is_given = self.model.hparams["features"] == "given"
+        columns = self.model.hparams["feature_names"] if is_given else None
+        return load_graph(file, features, header=header, columns=columns)
 
     def graphs(self, file: str | None) -> list[Graph]:
         return self.data.graphs if file is None else load_graphs(file)

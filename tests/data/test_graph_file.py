@@ -64,6 +64,10 @@ def test_ordinary_variants_give_the_same_graph(save, variant):
     [
         "1 2\n2 3\n",
         "u,v\n1,2\n2,3\n",
+        ",u,v\n0,1,2\n1,2,3\n",
+        '"from" "to"\n"1" "3" "2"\n"2" "2" "1"\n',
+        "1 2 {'weight': 4, 'colour': 'red'}\n2 3 {}\n",
+        "Friendships, 2020\n1,2\n2,3\n",
         "weight,Target,Source\n9,1,2\n8,2,3\n",
         "% sym\n% 2 3 3\n1\t2 5\n2  3 6\n",
         "Edges of my graph\n1 2\n2 3\n",
@@ -86,6 +90,7 @@ def test_an_unclear_first_row_is_put_to_the_user(save):
     ("text", "message"),
     [
         ("", "is empty"),
+        ("edge,user,friend\n1,5,6\n2,6,7\n", "nodes or row numbers"),
         ("source,target\n", "no edges"),
         ("source,target\n\na,b\nc\nb,d\n", "line 4: an edge needs two"),
         ("5\n1 2\n2 3\n", "line 1: an edge needs two"),
@@ -122,6 +127,12 @@ def test_formats_that_networkx_writes(tmp_path, kind):
     getattr(nx, f"write_{kind}")(graph, path)
     data = ggae.read_graph(path)
     assert named_edges(data) == set(map(frozenset, EDGES)) and "alone" in data.node_ids
+
+
+def test_row_numbers_are_no_ids_and_labels_are_no_features(save, tmp_path):
+    nodes = save(",user,x,label\n0,2,20,1\n1,0,0,0\n2,1,10,1\n", "nodes.csv")
+    data = ggae.read_graph(save("0 1\n1 2\n"), nodes, f"{tmp_path}/./nodes.csv")
+    assert (data.x.tolist(), data.y.tolist()) == ([[0], [10], [20]], [0, 1, 1])
 
 
 def test_matrices(tmp_path):

@@ -40,6 +40,9 @@ def test_a_report_has_every_part(sweep, evaluate, tmp_path):
     )
     with pytest.raises(SystemExit, match="overwrite=true"):
         evaluate(sweep, f"out={tmp_path}")
+    (tmp_path / "figures" / "01_mine.png").touch()
+    evaluate(sweep, f"out={tmp_path}", "overwrite=true")
+    assert (tmp_path / "figures" / "01_mine.png").exists()
 
 
 def test_differences_are_paired_by_seed(sweep):
