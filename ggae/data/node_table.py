@@ -25,9 +25,7 @@ class NodeTable:
 
     def features(self, ids: np.ndarray, names: list[str]) -> np.ndarray:
         if absent := [name for name in names if self.column(name) is None]:
-            raise InputError(
-                f"{self.text.path} has no column {absent[0]!r}, which the model needs."
-            )
+            raise InputError(f"{self.text.path} has no column {absent[0]!r}, as the model needs.")
         cells = self.cells[[name if name in self.cells else self.column(name) for name in names]]
         if not cells.shape[1]:
             raise InputError(f"{self.text.path} has no column of features.")

@@ -181,10 +181,8 @@ class NodeAutoencoder(Autoencoder):
         kind: Features = self.hparams["features"]
         width = self.hparams["num_features"]
         if kind == "identity":
-            known = {
-                name: i
-                for i, name in enumerate(self.hparams["feature_names"] or map(str, range(width)))
-            }
+            names = self.hparams["feature_names"] or map(str, range(width))
+            known = {name: i for i, name in enumerate(names)}
             if new := [name for name in graph.node_ids if name not in known]:
                 raise InputError(
                     "This model was trained without node features, so it knows only the nodes of "

@@ -39,13 +39,11 @@ class _Pattern:
 class Sparse:
     """A constant (N, M) matrix. `matrix @ dense` takes (arms, M, k) to (arms, N, k)."""
 
-    def __init__(
-        self, matrix: Any, device: torch.device, transpose: "Sparse | None" = None
-    ) -> None:
+    def __init__(self, matrix: Any, device: torch.device, transposed: bool = False) -> None:
         matrix = scipy.sparse.csr_array(matrix, dtype=np.float32)
         self.pattern = _Pattern(matrix.indptr, matrix.indices, device)
         self._values = {1: torch.tensor(matrix.data, device=device)}
-        self.transpose: Sparse = transpose or Sparse(matrix.T, device, self)
+        self.transpose = None if transposed else Sparse(matrix.T, device, transposed=True)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return _Product.apply(dense, self)

@@ -1,5 +1,6 @@
 """Train and score jobs. A single run is a stack of one."""
 
+import gc
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 def run(jobs: Sequence[Job]) -> None:
     """Bring jobs that share a stack key to their `result.json`, from wherever each has got to."""
     set_up_logging()
+    gc.collect(1)  # the previous job's trainer, model and data refer to each other
     if rank_zero_only.rank:  # type: ignore[attr-defined]
         console.quiet = True
         _fit(jobs, build_data(jobs[0].config), _epochs_done(jobs[0]), [])
