@@ -6,9 +6,9 @@ c: 1
 model:
   name: ggva_plus
   _target_: ggae.ggva.plus.GGVAPlus
-  latent_dim: 128
+  latent_dim: 256
   hops: 4
-  hidden_edges: 0.3  # the share of training edges that each epoch hides and asks for
+  hidden_edges: 0.4  # the share of training edges that each epoch hides and asks for
   lr: 0.01
 trainer:
   max_epochs: 150

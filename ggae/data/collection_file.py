@@ -17,7 +17,7 @@ from ggae.data.graph_file import PathLike, parse_file, stored_attributes
 from ggae.data.graph_formats import FORMATS
 from ggae.data.molecules import from_smiles, read_sdf
 from ggae.data.node_table import classes
-from ggae.data.text_table import plain, read_bytes, read_table, read_text, suffix_of, to_numbers
+from ggae.data.text_table import plain, read_table, read_text, suffix_of, to_numbers
 from ggae.data.tu import holds_tu, read_tu
 from ggae.errors import InputError
 
@@ -52,7 +52,7 @@ def load_graphs(path: str, target: str | None = None) -> list[Graph]:
         if suffix in (".g6", ".graph6"):
             return _from_graph6(file)
         if suffix == ".sdf":
-            return read_sdf(io.BytesIO(read_bytes(file)), file)
+            return read_sdf(io.BytesIO(f"{read_text(file).rstrip()}\n".encode()), file)
         return _from_files([file], file) if suffix in FORMATS else _from_smiles_table(file, target)
     except ImportError as error:
         raise InputError(str(error)) from error

@@ -31,6 +31,8 @@ def read_pairs(
     skipped, columns = _named_columns(table) if header is not False else (0, [])
     if not columns:
         skipped, columns = _unnamed_start(table, header), [0, 1]
+        if skipped and plain(table.cells.iat[skipped - 1, 1]) == "weight":
+            raise InputError(f"{path}: name the endpoints' columns source and target.")
     if skipped and columns == [0, 1] and _counts_rows(table, skipped):
         above = table.cells.iloc[skipped - 1]
         if not above.iloc[0] or not above.iloc[-1]:  # the row numbers of pandas or R
@@ -104,7 +106,7 @@ def _is_title(table: TextTable, row: int, is_number: np.ndarray) -> bool:
 
 def _counts_rows(table: TextTable, skipped: int) -> bool:
     """Whether the first of three or more columns reads 0, 1, 2, … or 1, 2, 3, …."""
-    if table.cells.shape[1] < 3:
+    if not (table.cells.iloc[skipped : skipped + 1000, 2:] != "").any(axis=None):
         return False
     numbers = to_numbers(table.cells.iloc[skipped : skipped + 1000, :1], table.separator)[:, 0]
     return len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())

@@ -12,7 +12,7 @@ from ggae.data.edge_list import numbered, read_pairs
 from ggae.data.graph import EDGE_FIELDS, NODE_FIELDS, Graph, report_changes, simple_graph
 from ggae.data.graph_formats import FORMATS, Parsed, check_counts, parse
 from ggae.data.node_table import classes, read_node_table
-from ggae.data.text_table import suffix_of
+from ggae.data.text_table import suffix_of, warn_of_lookalikes
 from ggae.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -88,6 +88,7 @@ def parse_file(file: Path, header: bool | None = None) -> Parsed:
     else:
         ends, weighted = read_pairs(file, header)
         pairs, ids = numbered(ends)
+        warn_of_lookalikes(f"{file.name}: the ids", ids.tolist())
         parsed = Parsed(ids, pairs, weighted, {}, {})
     check_counts(file, len(parsed.ids), len(parsed.pairs))
     return parsed

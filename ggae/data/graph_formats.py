@@ -16,7 +16,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from ggae.data.text_table import MAX_BYTES, read_bytes, read_text, suffix_of
+from ggae.data.text_table import MAX_BYTES, composed, read_bytes, read_text, suffix_of
 from ggae.errors import InputError
 
 MAX_NODES = 5_000_000
@@ -41,7 +41,7 @@ def parse(path: Path) -> Parsed:
         raise InputError(f"{path} is not a valid {suffix_of(path)} file: {cause}") from error
     if not len(parsed.ids):
         raise InputError(f"{path} has no nodes.")
-    return parsed
+    return parsed._replace(ids=np.array([composed(name) for name in parsed.ids.tolist()]))
 
 
 def check_counts(path: Path, nodes: int, edges: int) -> None:

@@ -19,6 +19,8 @@ def read_sdf(stream: IO[bytes], source: object) -> list[Graph]:
         graphs.append(
             _graph(molecule, name=name, node_values=molecule.GetConformer().GetPositions())
         )
+    if not graphs:
+        raise InputError(f"{source} has no molecules.")
     return graphs
 
 

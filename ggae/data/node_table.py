@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ggae.data.text_table import IDS, TextTable, plain, read_table, to_numbers
+from ggae.data.text_table import IDS, TextTable, plain, read_table, to_numbers, warn_of_lookalikes
 from ggae.errors import InputError
 
 _LABELS = ("label", "class", "y", "category", "group", "community")
@@ -60,7 +60,9 @@ def classes(values: Any) -> np.ndarray:
     series = pd.Series(values, dtype=object).replace("", None)
     numbers = pd.to_numeric(series, errors="coerce")
     keys = numbers if numbers.count() == series.count() else series.map(str, na_action="ignore")
-    return pd.factorize(keys, sort=True)[0]
+    codes, names = pd.factorize(keys, sort=True)
+    warn_of_lookalikes("The classes", map(str, names))
+    return codes
 
 
 def read_node_table(path: Path, known: Collection[str]) -> NodeTable:

@@ -3,9 +3,12 @@
 import csv
 import gzip
 import io
+import logging
 import re
+import unicodedata
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +16,8 @@ import numpy as np
 import pandas as pd
 
 from ggae.errors import InputError
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 2**30
 _SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -49,12 +54,27 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
+        return composed(io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read())
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(
             f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8."
         ) from error
+
+
+def composed(text: str) -> str:
+    """An accent is the same whether it was saved with its letter or after it."""
+    return unicodedata.normalize("NFC", text)
+
+
+def warn_of_lookalikes(what: str, names: Iterable[str]) -> None:
+    """Distinct names such as Bob and BOB, or 7 and 7.0, are more often a slip than meant."""
+    seen: dict[str, str] = {}
+    for name in names:
+        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
+        if (other := seen.setdefault(key, name)) != name:
+            log.warning("%s %r and %r look alike, and are kept apart.", what, other, name)
+            return
 
 
 def suffix_of(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Vectors from a table or an npy file, such as `task=embed` writes."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,10 @@ def _from_table(path: Path) -> tuple[list[str], np.ndarray]:
     cells = table.cells
     while len(cells) > 1 and (cells.iloc[0] != "").sum() == 1 < cells.shape[1]:
         cells = cells.iloc[1:]  # a title
+    names = [plain(cell) for cell in cells.iloc[0]]
+    ours = [f"z{k}" for k in range(sum(bool(re.fullmatch(r"z\d+", name)) for name in names))]
+    if ours and set(ours) <= set(names):  # as `embed` names them, in any order and among others
+        cells = cells.iloc[:, [names.index(name) for name in ("id", *ours) if name in names]]
     first = to_numbers(cells.head(1), table.separator)[0]
     has_header = np.isnan(first[1:]).all() or plain(cells.iat[0, 0]) in (*IDS, "")
     has_header |= np.array_equal(first, np.arange(len(first)))  # as pandas names columns
@@ -46,4 +51,4 @@ def _from_table(path: Path) -> tuple[list[str], np.ndarray]:
         vectors = to_numbers(cells.iloc[:, int(has_ids) :], table.separator).astype(np.float32)
     if len(wrong := cells.index[~np.isfinite(vectors).all(1)]):
         raise InputError(f"{path}, line {wrong[0]}: a value is missing or is not a finite number.")
-    return cells[0].tolist() if has_ids else [], vectors
+    return cells.iloc[:, 0].tolist() if has_ids else [], vectors

@@ -33,9 +33,9 @@ class GGVAPlus(NodeAutoencoder):
         feature_names: list[str] | None = None,  # the node ids, for identity features
         penalties: Penalties = (Penalty("kl", c=1),),
         seed: int = 0,
-        latent_dim: PositiveInt = 128,
+        latent_dim: PositiveInt = 256,
         hops: PositiveInt = 4,
-        hidden_edges: Annotated[float, Field(gt=0, lt=1)] = 0.3,
+        hidden_edges: Annotated[float, Field(gt=0, lt=1)] = 0.4,
         lr: PositiveFloat = 0.01,
     ) -> None:
         super().__init__(penalties, seed)

@@ -62,6 +62,7 @@ def test_smiles_and_sdf(tmp_path):
         ggae.read_graphs(path)
     with chem.SDWriter(str(tmp_path / "m.sdf")) as writer:
         writer.write(chem.MolFromSmiles("C=O"))
+    (tmp_path / "m.sdf").write_text((tmp_path / "m.sdf").read_text() + " \n\n", newline="\r")
     (molecule,) = ggae.read_graphs(tmp_path / "m.sdf")
     assert molecule.node_label.tolist() == [6, 8] and molecule.edge_label.tolist() == [2, 2]
 

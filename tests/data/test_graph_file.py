@@ -1,4 +1,6 @@
 import gzip
+import logging
+import unicodedata
 
 import networkx as nx
 import pytest
@@ -25,6 +27,7 @@ VARIANTS = {
     "semicolons": lambda text: text.replace(",", ";").replace(".", ","),
     "tabs": lambda text: text.replace(",", "\t"),
     "case": lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
+    "accents after their letters": lambda text: unicodedata.normalize("NFD", text),
     "quotes": quoted,
     "spaces": lambda text: text.replace(",", " , ").replace("\n", " \n"),
     "empty rows": lambda text: "\n" + text.replace("\n", "\n,\n\n"),
@@ -79,6 +82,13 @@ def test_other_layouts(save, text):
     assert named_edges(ggae.read_graph(path)) == {frozenset("12"), frozenset("23")}
 
 
+@pytest.mark.parametrize("names", [("BOB", "Bob"), ("7", "7.0")])
+def test_ids_that_look_alike_get_a_notice(save, caplog, monkeypatch, names):
+    monkeypatch.setattr(logging.getLogger("ggae"), "handlers", [caplog.handler])
+    assert ggae.read_graph(save("source,target\n{},x\n{},x\n".format(*names))).num_nodes == 3
+    assert "{!r} and {!r} look alike".format(*names) in caplog.text
+
+
 def test_an_unclear_first_row_is_put_to_the_user(save):
     path = save("person,friend\nann,bob\nbob,cy\n")
     with pytest.raises(InputError, match=r"line 1.*header or an edge"):
@@ -92,6 +102,7 @@ def test_an_unclear_first_row_is_put_to_the_user(save):
         ("", "is empty"),
         ("edge,user,friend\n1,5,6\n2,6,7\n", "nodes or row numbers"),
         ("source,target\n", "no edges"),
+        ("target,weight\na,1\nb,2\n", "name the endpoints"),
         ("source,target\n\na,b\nc\nb,d\n", "line 4: an edge needs two"),
         ("5\n1 2\n2 3\n", "line 1: an edge needs two"),
         ("a b\nb New York\nb c\nc a\n", "line 2: the number of columns"),
@@ -176,9 +187,7 @@ def test_real_files(samples, name, nodes, edges):
 def test_real_files_train_with_a_probe(samples, train, results):
     email = f"email-Eu-core.txt dataset.labels={samples}/email-Eu-core-department-labels.txt"
     for file in ("football.gml dataset.labels=value", email):
-        (result,) = results(
-            train(f"dataset=graph_file dataset.path={samples}/{file} trainer.max_epochs=60")
-        )
+        (result,) = results(train(f"dataset=graph_file dataset.path={samples}/{file}"))
         assert (
             result["metrics"]["best/probe_f1"] > 0.1 and result["metrics"]["best/test_auc"] > 0.75
         )

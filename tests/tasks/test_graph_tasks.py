@@ -4,6 +4,7 @@ import pytest
 
 import ggae
 from ggae.data.graph import as_graph
+from ggae.data.vectors import read_vectors
 from ggae.geogae import start
 
 
@@ -24,6 +25,12 @@ def test_a_copied_run_takes_new_graphs_there_and_back(
         evaluate(folder, "task=decode", f"task.input={tmp_path / name}", "overwrite=true")
         decoded = map(nx.read_graphml, sorted((folder / "decoded").iterdir()))
         assert all(nx.is_isomorphic(*pair) for pair in zip(graphs, decoded, strict=True))
+
+
+def test_vectors_are_found_by_column_name(tmp_path):
+    (path := tmp_path / "z.csv").write_text("Z1,note,z0,ID\n2,fine,1,007\n")
+    names, vectors = read_vectors(path, 2)
+    assert (names, vectors.tolist()) == (["007"], [[1, 2]])
 
 
 def test_interpolation_runs_from_one_graph_to_the_other(run, evaluate, tmp_path):
