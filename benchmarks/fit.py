@@ -1,6 +1,7 @@
-"""One GGVA job beside the plain PyG loop, in one process after a warm-up of each.
+"""One GGVA job beside the plain PyG loop, in turns in one process after a warm-up of each.
 
-Our time is the whole job: split, fit, offline W&B, checkpoints and all metrics with the probes.
+Times are medians. `fit` is training with validation, offline W&B and checkpoints. `job` adds the
+split and all metrics, with the probes, which the peer does not compute.
 """
 
 import sys
@@ -8,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import plain_vgae
 from measure import config_of, peer_inputs
 
@@ -15,6 +17,14 @@ from ggae.runs.fit import run
 from ggae.runs.folder import read_json
 from ggae.runs.job import Job
 from ggae.runs.process import tune_process
+
+REPEATS = 5
+
+
+def theirs(name: str) -> float:
+    inputs, start = peer_inputs(name), time.perf_counter()
+    plain_vgae.fit(*inputs, seed=0)
+    return time.perf_counter() - start
 
 
 def ours(name: str) -> tuple[float, float]:
@@ -30,12 +40,9 @@ def ours(name: str) -> tuple[float, float]:
 if __name__ == "__main__":
     tune_process()
     ours("karate")
-    plain_vgae.fit(*peer_inputs("karate"), seed=0)
+    theirs("karate")
     for name in sys.argv[1:] or ["cora", "citeseer", "pubmed"]:
-        inputs, start = peer_inputs(name), time.perf_counter()
-        plain_vgae.fit(*inputs, seed=0)
-        peer = time.perf_counter() - start
-        fit, job = ours(name)
+        peer, fit, job = np.median([(theirs(name), *ours(name)) for _ in range(REPEATS)], axis=0)
         print(
             f"{name}: PyG {peer:.1f} s, fit {fit:.2f} s ({peer / fit:.1f}×), "
             f"job {job:.2f} s ({peer / job:.1f}×)"

@@ -13,7 +13,7 @@ from torch.nn.functional import softplus
 
 from ggae.autoencoder import Autoencoder, Penalties
 from ggae.data.graph import Graph, as_graph
-from ggae.divergences import Penalty, kl
+from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.ggva.datamodule import Batch, GraphDataModule
 from ggae.ggva.inputs import Features, Inputs, feature_kind, feature_matrix, on_device, propagation
@@ -97,7 +97,7 @@ class NodeAutoencoder(Autoencoder):
             with torch.no_grad():
                 # This μ belongs to the weights before the step, and so does the row.
                 val_auc = self._validate(batch, mu if inputs is batch.inputs else None)
-                losses = torch.stack([loss, reconstruction, penalty, kl(mu, log_sigma).mean(1)])
+                losses = torch.stack([loss, reconstruction, penalty, _rough_kl(mu, log_sigma)])
         total, reconstructions, penalties, nats = losses.tolist()
         for arm, this in enumerate(self.penalties):
             if not math.isfinite(total[arm]) and arm not in self.failures:
@@ -199,3 +199,9 @@ class NodeAutoencoder(Autoencoder):
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Follow a move to another device, but stay in float32 under every trainer precision."""
         return super()._apply(lambda tensor: tensor.to(fn(tensor).device), recurse)
+
+
+def _rough_kl(mu: Tensor, log_sigma: Tensor) -> Tensor:
+    """Each arm's mean KL for its curve, without the costly series that the metric needs near 0."""
+    twice = 2 * log_sigma
+    return twice.expm1().sub_(twice).addcmul_(mu, mu).sum((1, 2)) / (2 * mu.shape[1])

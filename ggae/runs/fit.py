@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -12,7 +13,6 @@ from filelock import FileLock
 from lightning import Callback, Trainer
 from lightning.pytorch.utilities import rank_zero_only
 
-from ggae.autoencoder import Autoencoder
 from ggae.data.module import DataModule
 from ggae.errors import InputError
 from ggae.progress import console, progress_bar
@@ -26,6 +26,8 @@ from ggae.runs.saver import Saver
 from ggae.runs.tracking import Tracker
 
 log = logging.getLogger(__name__)
+
+SEND_SECONDS = 5  # a row each epoch would wake W&B's process, which stalls torch's threads
 
 
 def run(jobs: Sequence[Job]) -> None:
@@ -170,12 +172,12 @@ class _Watcher(Callback):
 
     def __init__(self, trackers: Sequence[Tracker], update: Callable[..., None]) -> None:
         self.trackers, self.update = trackers, update
+        self.sent = time.monotonic()
 
     def on_train_epoch_start(self, trainer: Trainer, model: Any) -> None:
-        self._show(trainer, model)
-
-    def _show(self, trainer: Trainer, model: Autoencoder) -> None:
-        for tracker, rows in zip(self.trackers, model.history, strict=False):
-            tracker.send_history(rows)
+        if time.monotonic() - self.sent > SEND_SECONDS:
+            for tracker, rows in zip(self.trackers, model.history, strict=False):
+                tracker.send_history(rows)
+            self.sent = time.monotonic()
         best = max(model.best_scores)
         self.update(trainer.current_epoch, f"best on validation {best:.3f}" if best >= 0 else "")
