@@ -13,11 +13,13 @@ import time
 import numpy as np
 import torch
 from measure import config_of
+from scipy.spatial.distance import cdist
 
 from ggae.data.graph import Graph
 from ggae.geogae.cloud import TEMPERATURE, margins, ordered_cloud
 from ggae.geogae.losses import focal
 from ggae.geogae.samples import PaperRecipe
+from ggae.geogae.solver import solve
 from ggae.runs.build import build_data
 
 
@@ -38,6 +40,12 @@ def with_adam(graph: Graph, dim: int, rate: float) -> bool:
     return False
 
 
+def is_exact(rows: np.ndarray, graph: Graph) -> bool:
+    """The solver's rows are centres and reaches."""
+    joined = rows[:, -1:] + rows[:, -1] > cdist(rows[:, :-1], rows[:, :-1])
+    return np.array_equal(np.argwhere(np.triu(joined, 1)), graph.edges)
+
+
 def beside_adam() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
@@ -47,13 +55,20 @@ def beside_adam() -> None:
     with_adam(sample[0], 6, 0.1)
     start = time.perf_counter()
     exact = sum(ordered_cloud(graph, 6)[2] for graph in sample)
+    whole = time.perf_counter() - start
+    print(f"with labelling, normalising and ordering: {exact} of 100 exact in {whole:.3f} s")
+    start = time.perf_counter()
+    found = [solve(graph.num_nodes, graph.edges, 6, attempts=100) for graph in sample]
     ours = time.perf_counter() - start
-    print(f"ours, with labelling and ordering: {exact} of 100 exact in {ours:.3f} s")
+    print(f"the solver: {sum(map(is_exact, found, sample))} of 100 exact in {ours:.3f} s")
     for rate in (0.01, 0.1, 0.5):
         start = time.perf_counter()
         exact = sum(with_adam(graph, 6, rate) for graph in sample)
         peer = time.perf_counter() - start
-        print(f"Adam at {rate}: {exact} of 100 exact in {peer:.1f} s, {peer / ours:.0f}× ours")
+        print(
+            f"Adam at {rate}: {exact} of 100 exact in {peer:.1f} s, "
+            f"{peer / ours:.0f}× the solver, {peer / whole:.0f}× the whole"
+        )
 
 
 def whole(name: str) -> None:
