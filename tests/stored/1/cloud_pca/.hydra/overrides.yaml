@@ -1,0 +1,4 @@
+- logger=csv
+- model=cloud_pca
+- dataset.limit=30
+- model.latent_dim=16

@@ -1,0 +1,14 @@
+- logger=csv
+- model=geogae
+- dataset.limit=30
+- model.latent_dim=16
+- model.token_dim=8
+- model.encoder_hidden=16
+- model.encoder_layers=1
+- model.encoder_heads=1
+- model.decoder_hidden=16
+- model.decoder_layers=1
+- model.decoder_heads=1
+- trainer.max_epochs=30
+- model.lr=0.01
+- divergence=kl

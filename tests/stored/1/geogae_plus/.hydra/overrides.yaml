@@ -1,0 +1,7 @@
+- logger=csv
+- model=geogae_plus
+- dataset.limit=30
+- model.latent_dim=16
+- model.token_dim=8
+- model.layers=1
+- trainer.max_epochs=1

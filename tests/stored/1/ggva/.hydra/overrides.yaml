@@ -1,0 +1,4 @@
+- logger=csv
+- model=ggva
+- dataset=karate
+- trainer.max_epochs=20

@@ -1,0 +1,5 @@
+- logger=csv
+- model=ggva
+- dataset=graph_file
+- dataset.path=edges.csv
+- trainer.max_epochs=20

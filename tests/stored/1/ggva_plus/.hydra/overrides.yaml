@@ -1,0 +1,5 @@
+- logger=csv
+- model=ggva_plus
+- dataset=karate
+- model.latent_dim=8
+- trainer.max_epochs=20
