@@ -1,5 +1,6 @@
 """Imported once by the process that workers are forked from, so that they start at once."""
 
+import gc
 from importlib import import_module
 
 from ggae.runs.process import tune_process
@@ -7,3 +8,4 @@ from ggae.runs.process import tune_process
 tune_process()
 for name in ("ggae.runs.fit", "ggae.ggva.model", "torch._dynamo", "wandb"):
     import_module(name)
+gc.freeze()  # a worker's collector then leaves the libraries' objects, and their pages, alone
