@@ -49,7 +49,9 @@ def beside_published(sweep: Sweep) -> Iterator[Table]:
             ours = ", ".join([estimate(by_seed), *shortfall(part)])
             where = names[0] if len(names) == 1 else f"mean of {', '.join(names)}"
             tables[figure["source"]].append([metric, where, *values, ours, theirs])
+    order = [list(values) for values, _ in groups(runs, labels)]  # as in the other tables
     for source, rows in tables.items():
+        rows.sort(key=lambda row: (row[:2], order.index(row[2:-2])))
         header = ["metric", "dataset", *labels, "ours", "published"]
         note = "The published figure is for the published model, with its own settings and budget."
-        yield Table(f"Beside the paper: {source}", header, sorted(rows), 2 + len(labels), note)
+        yield Table(f"Beside the paper: {source}", header, rows, 2 + len(labels), note)
