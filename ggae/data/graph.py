@@ -13,8 +13,10 @@ from ggae.errors import InputError
 
 log = logging.getLogger(__name__)
 
-NODE_FIELDS = {"node_values": "x", "node_labels": "node_label"}  # ours: PyG's
-EDGE_FIELDS = {"edge_values": "edge_attr", "edge_labels": "edge_label"}
+# The arrays with a row for each node or edge, by our names and by PyG's.
+NODE_FIELDS = {"node_values": "x", "node_labels": "node_label", "node_kinds": "node_kind"}
+EDGE_FIELDS = {"edge_values": "edge_attr", "edge_labels": "edge_label", "edge_times": "edge_time"}
+_DTYPES = {"values": np.float32, "labels": np.int64, "kinds": np.int8, "times": np.float64}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,6 +33,10 @@ class Graph:
     ids: np.ndarray | None = None  # (N,) the user's names for the nodes
     name: str | None = None
     value_names: list[str] | None = None  # of the columns of `node_values`
+    # A bipartite graph is read with its first kind numbered first, so each edge is (0, 1).
+    node_kinds: np.ndarray | None = None  # (N,) int8, 0 or 1
+    kind_names: tuple[str, str] | None = None
+    edge_times: np.ndarray | None = None  # (E,) float64, the earliest of a repeated edge
 
     @property
     def node_ids(self) -> list[str]:
@@ -72,6 +78,7 @@ class Graph:
         if self.target is not None:
             data.y = torch.tensor(self.target if len(self.target) == 1 else self.target[None])
         data.node_ids, data.name = self.node_ids, self.name
+        data.kind_names = self.kind_names
         return data
 
     def to_networkx(self) -> nx.Graph:
@@ -97,6 +104,8 @@ def code_pairs(codes: np.ndarray, num_nodes: int) -> np.ndarray:
 def with_edges(graph: Graph, pairs: np.ndarray) -> Graph:
     """`graph` with `pairs` made simple. Its edge attributes have one row for each of `pairs`."""
     proper = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+    if graph.edge_times is not None:  # of a repeated edge, the first row is kept
+        proper = proper[np.argsort(graph.edge_times[proper], kind="stable")]
     codes, first = np.unique(pair_codes(pairs, graph.num_nodes)[proper], return_index=True)
     kept: Any = {name: value[proper[first]] for name, value in graph.fields(EDGE_FIELDS).items()}
     return replace(graph, edges=code_pairs(codes, graph.num_nodes), **kept)
@@ -176,7 +185,7 @@ def _from_networkx(graph: nx.Graph) -> Graph:
 def _attribute(name: str, value: Any, num_nodes: int, num_edges: int) -> np.ndarray:
     what, rows = name.replace("_", " "), num_nodes if name in NODE_FIELDS else num_edges
     try:
-        array = np.asarray(value, np.int64 if name.endswith("labels") else np.float32)
+        array = np.asarray(value, _DTYPES[name.partition("_")[2]])
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} must be numbers: {error}.") from error
     if len(array) != rows:

@@ -99,7 +99,7 @@ def stored_attributes(parsed: Parsed) -> dict[str, Any]:
     fields = {}
     for names, found in ((NODE_FIELDS, parsed.nodes), (EDGE_FIELDS, parsed.edges)):
         for ours, theirs in names.items():
-            if ours.endswith("labels") and theirs in found:
+            if not ours.endswith("values") and theirs in found:
                 fields[ours] = found[theirs]
             elif columns := [found[k] for i in range(len(found)) if (k := f"{theirs}{i}") in found]:
                 fields[ours] = np.transpose(columns)

@@ -14,11 +14,15 @@ def pack(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
         "num_nodes": np.array([graph.num_nodes for graph in graphs], np.int64),
         "num_edges": np.array([len(graph.edges) for graph in graphs], np.int64),
     }
-    for field in ("edges", *NODE_FIELDS, *EDGE_FIELDS, "ids", "target", "name"):
+    for field in ("edges", *NODE_FIELDS, *EDGE_FIELDS, "ids", "name", "kind_names"):
         values = [getattr(graph, field) for graph in graphs]
         if all(value is not None for value in values):
-            whole = field in ("target", "name")
+            whole = field in ("name", "kind_names")
             arrays[field] = np.array(values) if whole else np.concatenate(values)
+    if targets := [graph.target for graph in graphs if graph.target is not None]:
+        arrays["target"] = np.array(targets)
+        if len(targets) < len(graphs):
+            arrays["has_target"] = np.array([graph.target is not None for graph in graphs])
     return arrays
 
 
@@ -31,7 +35,11 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
         ends = np.cumsum(arrays[sizes])[:-1]
         columns |= {field: np.split(arrays[field], ends) for field in fields if field in arrays}
     if "target" in arrays:
-        columns["target"] = arrays["target"]
+        targets = iter(arrays["target"])
+        has_target = arrays.get("has_target", np.ones(len(arrays["target"]), bool))
+        columns["target"] = [next(targets) if has else None for has in has_target]
+    if "kind_names" in arrays:
+        columns["kind_names"] = list(map(tuple, arrays["kind_names"].tolist()))
     if "name" in arrays:
         columns["name"] = arrays["name"].tolist()
     rows = zip(*columns.values(), strict=True)
@@ -39,11 +47,13 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
 
 
 def fingerprint(graphs: Sequence[Graph]) -> str:
-    """A hash of everything in the graphs but their names."""
+    """A hash of everything in the graphs but the names of graphs and of nodes."""
     digest = hashlib.sha256()
     for graph in graphs:
         digest.update(f"graph {graph.num_nodes}".encode())
         for field, value in graph.fields(["edges", *NODE_FIELDS, *EDGE_FIELDS, "target"]).items():
             digest.update(f"{field} {value.shape}".encode())
             digest.update(np.ascontiguousarray(value).data)
+        if graph.kind_names:
+            digest.update(f"kinds {list(graph.kind_names)}".encode())
     return digest.hexdigest()[:32]
