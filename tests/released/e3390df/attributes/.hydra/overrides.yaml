@@ -1,0 +1,16 @@
+- model=geogae
+- model.token_dim=8
+- model.latent_dim=8
+- model.encoder_hidden=8
+- model.decoder_hidden=8
+- model.encoder_layers=1
+- model.decoder_layers=1
+- model.encoder_heads=1
+- model.decoder_heads=1
+- dataset=collection_file
+- dataset.path=molecules.csv
+- dataset.target=size
+- model.attributes=decode
+- model.bundle=2
+- trainer.max_epochs=2
+- logger=csv

@@ -1,0 +1,14 @@
+- model=geogae
+- model.token_dim=8
+- model.latent_dim=8
+- model.encoder_hidden=8
+- model.decoder_hidden=8
+- model.encoder_layers=1
+- model.decoder_layers=1
+- model.encoder_heads=1
+- model.decoder_heads=1
+- dataset.limit=30
+- divergence=kl
+- warmup=0.5
+- trainer.max_epochs=12
+- logger=csv

@@ -1,0 +1,7 @@
+- model=geogae_plus
+- dataset.limit=30
+- model.latent_dim=8
+- model.token_dim=8
+- model.layers=1
+- trainer.max_epochs=2
+- logger=csv

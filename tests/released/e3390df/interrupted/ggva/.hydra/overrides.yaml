@@ -1,0 +1,5 @@
+- dataset=karate
+- model.hidden_dim=4
+- model.latent_dim=2
+- trainer.max_epochs=12
+- logger=csv

@@ -1,0 +1,6 @@
+- model=cloud_pca
+- dataset=collection_file
+- dataset.path=molecules.csv
+- dataset.target=size
+- model.latent_dim=4
+- logger=csv

@@ -1,0 +1,5 @@
+- dataset=karate
+- model._target_=subclasses.OneHop
+- model.latent_dim=4
+- trainer.max_epochs=10
+- logger=csv

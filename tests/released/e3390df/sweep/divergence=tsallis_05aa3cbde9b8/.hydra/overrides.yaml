@@ -1,0 +1,7 @@
+- dataset=graph_file
+- dataset.path=edges.csv
+- model.hidden_dim=4
+- model.latent_dim=2
+- divergence=tsallis
+- trainer.max_epochs=3
+- logger=csv
