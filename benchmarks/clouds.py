@@ -12,7 +12,6 @@ import time
 
 import numpy as np
 import torch
-from measure import config_of
 from scipy.spatial.distance import cdist
 
 from ggae.data.graph import Graph
@@ -21,6 +20,7 @@ from ggae.geogae.losses import focal
 from ggae.geogae.samples import PaperRecipe
 from ggae.geogae.solver import solve
 from ggae.runs.build import build_data
+from ggae.runs.compose import compose_config
 
 
 def with_adam(graph: Graph, dim: int, rate: float) -> bool:
@@ -49,7 +49,7 @@ def is_exact(rows: np.ndarray, graph: Graph) -> bool:
 def beside_adam() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    graphs = build_data(config_of("model=geogae", "dataset=aids")).graphs
+    graphs = build_data(compose_config(["model=geogae", "dataset=aids"])).graphs
     sample = [graphs[i].topology() for i in np.random.RandomState(0).permutation(len(graphs))[:100]]
     ordered_cloud(sample[0], 6)  # these two load or compile code
     with_adam(sample[0], 6, 0.1)
@@ -74,7 +74,7 @@ def beside_adam() -> None:
 def whole(name: str) -> None:
     with tempfile.TemporaryDirectory() as os.environ["GGAE_CACHE"]:
         start = time.perf_counter()
-        data = build_data(config_of("model=geogae", f"dataset={name}"))
+        data = build_data(compose_config(["model=geogae", f"dataset={name}"]))
         read = time.perf_counter() - start
         data.samples("train", PaperRecipe(data.dim), attributes=False)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import plain_vgae
-from measure import config_of, peer_inputs
+from measure import peer_inputs
 
+from ggae.runs.compose import compose_config
 from ggae.runs.fit import run
 from ggae.runs.folder import read_json
 from ggae.runs.job import Job
@@ -30,7 +31,8 @@ def theirs(name: str) -> float:
 def ours(name: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         job = Job(
-            config_of(f"dataset={name}", "divergence=kl", "logger.mode=offline"), Path(folder)
+            compose_config([f"dataset={name}", "divergence=kl", "logger.mode=offline"]),
+            Path(folder),
         )
         start = time.perf_counter()
         run([job])

@@ -9,23 +9,15 @@ from typing import Any
 
 import psutil
 import torch
-from hydra import compose, initialize_config_dir
 
 from ggae.runs.build import build_data
-from ggae.runs.catalogue import CONF
-from ggae.runs.compose import resolve
-from ggae.runs.job import Config
+from ggae.runs.compose import compose_config
 
 ROOT = Path(__file__).parents[1]
 
 
-def config_of(*overrides: str) -> Config:
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve(compose("train", list(overrides)), overrides)
-
-
 def peer_inputs(name: str) -> tuple[torch.Tensor, torch.Tensor]:
-    graph = build_data(config_of(f"dataset={name}")).graphs[0].to_data()
+    graph = build_data(compose_config([f"dataset={name}"])).graphs[0].to_data()
     return torch.eye(graph.num_nodes) if graph.x is None else graph.x, graph.edge_index
 
 

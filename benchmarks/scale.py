@@ -10,7 +10,7 @@ import pandas as pd
 from measure import ROOT, whole_process
 
 from ggae.data.graph_file import load_graph
-from ggae.ggva.split import split_edges
+from ggae.nodes.split import split_edges
 
 EPOCHS = 3
 

@@ -6,7 +6,7 @@ The other is the next test graph in size. What remains is earned by the order an
 import sys
 from pathlib import Path
 
-from ggae.geogae.metrics import compare
+from ggae.graphs.metrics import compare
 from ggae.runs.restore import load, load_data
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ defaults:
 run: ???
 out: null
 overwrite: false
+trust: []  # modules outside ggae that the run may import
 
 hydra:
   job:

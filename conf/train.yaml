@@ -5,6 +5,9 @@ defaults:
   - divergence: tsallis
   - trainer: cpu
   - logger: wandb
+  - callbacks: null
+  - encoder: null
+  - decoder: null
   - model: ggva
   - optional tuned: ${model}_${dataset}
   - arm: null
@@ -21,6 +24,7 @@ c: 100
 warmup: 0
 seed: 0
 prepare: false
+callbacks: {}
 
 hydra:
   job:

@@ -1,112 +1,74 @@
-"""What every model offers, so that `runs` can train, save and score one without knowing which."""
+"""Training, for both tasks: seeds, schedules, clipping, the history and the best weights."""
 
-import inspect
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar
 
-import lightning
-import numpy as np
 import torch
+from lightning import Trainer
+from lightning.pytorch.plugins import MixedPrecision
 from torch import Tensor
 from torch.nn.functional import hardtanh
 
-from ggae.data.module import DataModule
-from ggae.divergences import Penalty
+from ggae.errors import InputError
+from ggae.model import Model, Penalties
+from ggae.seeding import derived_seed, seed_globally, seeded
 
-Penalties = Sequence[Penalty | Mapping[str, Any]]
+Columns = Mapping[str, Sequence[float]]  # metrics by name, each with one value an arm
 
 
-class Autoencoder(lightning.LightningModule):
-    """A model with one *arm* for each penalty.
+class Autoencoder(Model):
+    """A task's base class gives `training_step`, `validation_step` and `validation_scores`.
 
-    Arms start from the same weights, see the same data and noise, and never affect each other. In
-    a `stackable` model the first axis of every weight is the arm; other models have one arm.
+    Whatever is passed to `self.log` becomes a column of the history.
     """
 
-    data_module: ClassVar[type[DataModule]]
-    stackable: ClassVar[bool] = False
-    scored: ClassVar[tuple[str, ...]] = ("best",)  # the checkpoints that a run reports on
+    max_grad_norm: ClassVar[float | None] = None  # unless the trainer has a `gradient_clip_val`
+    starts_fitted: ClassVar[bool] = False  # its first weights compete for `best`
 
     def __init__(self, penalties: Penalties, seed: int) -> None:
-        super().__init__()
-        self.penalties = [p if isinstance(p, Penalty) else Penalty(**p) for p in penalties]
-        if len(self.penalties) != 1 and not self.stackable:
-            raise ValueError(f"{type(self).__name__} takes one penalty.")
-        self.seed = seed
+        super().__init__(penalties, seed)
         self.history: list[list[dict[str, float]]] = [[] for _ in self.penalties]
         self.failures: dict[int, str] = {}
         self.best_scores = [-math.inf for _ in self.penalties]
         self.best_state: dict[str, Tensor] = {}
-        self.details: dict[str, Any] = {}  # what `score` found beyond its metrics, as plain values
+        self.step_seed = seed
+        self._validated: Columns = {}  # in this epoch
+        self._validated_step = -1
 
-    def keep_settings(self, arguments: Mapping[str, Any]) -> None:
-        """Store a constructor's `locals()` as plain hyperparameters."""
-        names = inspect.signature(type(self)).parameters
-        self.hparams.update({name: arguments[name] for name in names if name in arguments})
-        self.hparams["penalties"] = [asdict(penalty) for penalty in self.penalties]
-
-    @classmethod
-    def for_data(cls, data: Any, **settings: Any) -> Self:
-        """Build the model, with the sizes that follow from `data` filled in."""
+    def validation_scores(self) -> Columns:
+        """The metrics of the validation steps since the last call."""
         raise NotImplementedError
 
-    @classmethod
-    def check(cls, data: Any, settings: Mapping[str, Any]) -> None:
-        """Raise InputError if the settings, `penalty` among them, clash or do not fit `data`."""
+    def selection_scores(self, scores: Columns) -> Sequence[float]:
+        """What each arm's present weights compete for `best` with. NaN if they may not."""
+        return scores[self.select]
 
-    @classmethod
-    def memory(cls, data: Any, settings: Mapping[str, Any]) -> int:
-        """Roughly how many bytes one arm needs in training."""
-        raise NotImplementedError
-
-    def prepare(self, data: Any) -> None:
-        """Fill the cache with whatever training and scoring on `data` will ask for."""
-
-    def score(self, data: Any) -> dict[str, float]:
-        """The metrics of the present weights of a model with one arm."""
-        raise NotImplementedError
-
-    def pictures(self, data: Any) -> dict[str, Any]:
-        """Matplotlib figures worth showing beside the metrics."""
+    def trainer_defaults(self, epochs: int, is_watched: bool) -> dict[str, Any]:
+        """Arguments of a run's trainer. `is_watched` if a callback may read what is logged."""
         return {}
+
+    @property
+    def total_steps(self) -> float:
+        """From `max_epochs` and `max_steps`; infinite if the trainer has neither."""
+        return self.trainer.estimated_stepping_batches
+
+    @property
+    def can_fuse(self) -> bool:
+        """A fused optimizer unscales gradients inside its step, too late for clipping."""
+        clips = self.max_grad_norm or self.trainer.gradient_clip_val
+        return not (clips and isinstance(self.trainer.precision_plugin, MixedPrecision))
 
     def capped(self, log_sigma: Tensor) -> Tensor:
         """log σ within each arm's limit. In a stack its first axis is the arm."""
         limits = [penalty.max_log_sigma for penalty in self.penalties]
         parts = log_sigma.chunk(len(limits)) if len(set(limits)) > 1 else [log_sigma]
-        clamped = [hardtanh(p, -math.inf, most) for p, most in zip(parts, limits, strict=False)]
+        clamped = [hardtanh(p, -math.inf, limit) for p, limit in zip(parts, limits, strict=False)]
         return torch.cat(clamped) if len(clamped) > 1 else clamped[0]
 
-    def step_seed(self) -> int:
-        """A seed for this step alone, so that a resumed run needs no generator state."""
-        entropy = [self.seed, self.global_step, self.global_rank]
-        return int(np.random.SeedSequence(entropy).generate_state(1)[0])
-
-    def record(self, columns: Mapping[str, Sequence[float]]) -> None:
-        """Add this epoch's row to each arm's history. Each column has one value an arm."""
-        for arm, rows in enumerate(self.history):
-            if arm not in self.failures:
-                row = {name: values[arm] for name, values in columns.items()}
-                finite = {name: value for name, value in row.items() if math.isfinite(value)}
-                rows.append({"epoch": self.current_epoch, **finite})
-        if self.trainer.loggers and len(self.penalties) == 1:
-            self.log_dict({name: values[0] for name, values in columns.items()}, batch_size=1)
-
-    def keep_best(self, scores: Sequence[float]) -> None:
-        """Remember the present weights of each arm whose validation score is its best so far."""
-        better = [arm for arm, score in enumerate(scores) if score > self.best_scores[arm]]
-        if not better:
-            return
-        state = self.state_dict()
-        if not self.best_state or not self.stackable:
-            self.best_state = {name: value.clone() for name, value in state.items()}
-        for arm in better:
-            self.best_scores[arm] = scores[arm]
-            if self.stackable:
-                for name, value in state.items():
-                    self.best_state[name][arm] = value[arm]
+    def seeded(self, seed: int) -> AbstractContextManager[None]:
+        return seeded(seed)
 
     def fail(self, arm: int, cause: str) -> None:
         """Give up on one arm. Training ends when none is left."""
@@ -114,6 +76,83 @@ class Autoencoder(lightning.LightningModule):
         self.failures.setdefault(arm, message)
         if len(self.failures) == len(self.penalties):
             raise FloatingPointError(message)
+
+    def on_train_start(self) -> None:
+        if self.total_steps == math.inf and any(penalty.warmup for penalty in self.penalties):
+            raise InputError("warmup is a share of training, so it needs max_epochs or max_steps.")
+        if len(self.penalties) > 1 and not self.can_stack():
+            raise InputError("Only a model whose weights all come from self.weight can be stacked.")
+        self.best_state = {name: value.to(self.device) for name, value in self.best_state.items()}
+        if self.starts_fitted and not self.global_step:
+            self.validate_now()
+            self._validated = {}
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        """Each step has a seed of its own, so that a resumed run needs no generator state."""
+        step = self.current_epoch * int(self.trainer.num_training_batches) + batch_idx
+        self.step_seed = derived_seed(self.seed, step, self.global_rank)
+        seed_globally(self.step_seed, self.device)
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: torch.optim.Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        limit = self.max_grad_norm if gradient_clip_val is None else gradient_clip_val
+        if limit and len(self.penalties) > 1:
+            raise InputError("Gradient clipping would couple the arms. Give one penalty.")
+        if limit:
+            self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
+
+    def on_validation_epoch_end(self) -> None:
+        scores = self.validation_scores()
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            self._note_validation(scores)
+        if len(self.penalties) == 1:
+            self.log_dict({name: value for name, (value,) in scores.items()}, sync_dist=True)
+
+    def validate_now(self) -> None:
+        """Validate where Lightning's loop does not, as before the first step or after the last."""
+        with self.evaluating():
+            for index, batch in enumerate(self.trainer.datamodule.val_dataloader()):  # type: ignore[attr-defined]
+                self.validation_step(self.trainer.strategy.batch_to_device(batch), index)
+            self._note_validation(self.validation_scores())
+
+    def _note_validation(self, scores: Columns) -> None:
+        self._validated, self._validated_step = scores, self.global_step
+        self.keep_best(self.selection_scores(scores))
+
+    def keep_best(self, scores: Sequence[float]) -> None:
+        """Remember the present weights of each arm whose score is its best so far."""
+        better = [arm for arm, score in enumerate(scores) if score > self.best_scores[arm]]
+        if not better:
+            return
+        state = self.state_dict()
+        if not self.best_state or len(better) == len(self.penalties):
+            self.best_state = {name: value.clone() for name, value in state.items()}
+        else:
+            for name, value in state.items():
+                self.best_state[name][better] = value[better]
+        for arm in better:
+            self.best_scores[arm] = scores[arm]
+
+    def on_train_epoch_end(self) -> None:
+        if is_last_epoch(self.trainer) and self._validated_step != self.global_step:
+            self.validate_now()
+        columns = {**self.epoch_metrics(), **self._validated}
+        for arm, rows in enumerate(self.history):
+            if arm not in self.failures:
+                rows.append({"epoch": self.current_epoch, **finite_row(columns, arm)})
+        self._validated = {}
+
+    def epoch_metrics(self) -> Columns:
+        """What was logged in this epoch. Lightning still lists an earlier epoch's validation."""
+        return {
+            name: [float(value)] * len(self.penalties)
+            for name, value in self.trainer.callback_metrics.items()
+            if self._validated or not name.startswith("val")
+        }
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["best_state"] = self.best_state
@@ -127,8 +166,15 @@ class Autoencoder(lightning.LightningModule):
         self.history = [arm["history"] for arm in checkpoint["arms"]]
         self.best_scores = [arm["best_score"] for arm in checkpoint["arms"]]
 
-    def on_train_start(self) -> None:
-        self.best_state = {name: value.to(self.device) for name, value in self.best_state.items()}
 
-    def full_precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, enabled=False)
+def is_last_epoch(trainer: Trainer) -> bool:
+    """Whether training ends with the epoch that is ending."""
+    return (
+        trainer.current_epoch + 1 == trainer.max_epochs
+        or 0 < trainer.max_steps <= trainer.global_step
+        or (trainer.should_stop and trainer.current_epoch + 1 >= (trainer.min_epochs or 0))
+    )
+
+
+def finite_row(columns: Columns, arm: int) -> dict[str, float]:
+    return {name: values[arm] for name, values in columns.items() if math.isfinite(values[arm])}

@@ -11,6 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ggae.errors import InputError
 from ggae.runs.catalogue import CONF
+from ggae.runs.compose import hydra_message
 from ggae.runs.process import tune_process
 from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
 
@@ -45,6 +46,4 @@ def _main(config_name: str, task: Callable[[DictConfig], None]) -> None:
         print("\n".join(["Interrupted.", *getattr(stop, "__notes__", [])]), file=sys.stderr)
         sys.exit(128 + stop.args[0])
     except (InputError, HydraException, OmegaConfBaseException) as error:
-        message = str(error).partition("Config search path:")[0].strip()
-        hint = "Check its spelling. If only a swept model or data set has this key, use ++"
-        sys.exit(f"Error: {message.replace('To append to your config use +', hint)}")
+        sys.exit(f"Error: {hydra_message(error)}")

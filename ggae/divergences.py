@@ -9,13 +9,14 @@ Reference: da Costa, Modenesi, Menezes and Lopes, "Generalized Graph Variational
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ggae.errors import InputError
+from ggae.imports import imported, own_arguments
 
 __all__ = ["Penalty", "kl", "renyi", "tsallis"]
 
@@ -120,6 +121,8 @@ _DIVERGENCES: dict[str, Callable[[Tensor, Tensor, float], Tensor]] = {
 class Penalty:
     """A divergence by name, with its order, its weight and the share of training for warm-up.
 
+    The name `custom` stands for `function`: the `_target_` of f(mu, log_sigma, **own), and `own`.
+
     >>> Penalty("tsallis", q=0.5, c=100).bound
     2.0
     """
@@ -129,10 +132,11 @@ class Penalty:
     c: float = 0.0
     warmup: float = 0.0
     cap_sigma: bool = False  # for q > 1: keep σ where the divergence is finite
+    function: dict[str, Any] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
-        if self.name not in _DIVERGENCES:
-            raise InputError(f"divergence must be one of {', '.join(_DIVERGENCES)}.")
+        if self.name not in _DIVERGENCES and not self.function:
+            raise InputError(f"divergence must be one of {', '.join(_DIVERGENCES)}, or custom.")
         if not 0 < self.q < math.inf:
             raise InputError(f"q must be a positive number, not {self.q}.")
         if not 0 <= self.c < math.inf:
@@ -141,6 +145,9 @@ class Penalty:
             raise InputError(f"warmup is a share of training, from 0 to 1, not {self.warmup}.")
 
     def __call__(self, mu: Tensor, log_sigma: Tensor) -> Tensor:
+        if self.function:
+            own = own_arguments(self.function)
+            return imported(self.function["_target_"])(mu, log_sigma, **own)
         return _DIVERGENCES[self.name](mu, log_sigma, self.q)
 
     @property
@@ -156,8 +163,9 @@ class Penalty:
         """With `cap_sigma`, σ² stops halfway from the prior's 1 to the pole at q / (q − 1)."""
         return math.log1p(0.5 / (self.q - 1)) / 2 if self.cap_sigma and self.q > 1 else 10.0
 
-    def blame(self, mu: Tensor, log_sigma: Tensor) -> str:
+    def diagnose(self, mu: Tensor, log_sigma: Tensor | None) -> str:
         """Why a loss with this posterior is not finite."""
+        log_sigma = torch.zeros_like(mu) if log_sigma is None else log_sigma
         if not (mu.isfinite().all() and log_sigma.isfinite().all()):
             return "the encoder's output is not finite; lower model.lr"
         if self.q > 1 and 2 * log_sigma.max() >= math.log(self.q / (self.q - 1)):
@@ -166,5 +174,7 @@ class Penalty:
                 "divergence is infinite; bring q closer to 1, or set divergence.cap_sigma=true"
             )
         if not self(mu, log_sigma).sum().isfinite():
+            if self.function:
+                return f"{self.function['_target_']} returned a value that is not finite"
             return f"the {self.name} divergence overflowed; lower q or model.lr"
         return "the loss overflowed; lower model.lr or c"

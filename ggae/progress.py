@@ -1,4 +1,4 @@
-"""Progress bars, drawn only on a terminal."""
+"""Progress bars, drawn only on a terminal or in a notebook."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
         console=console,
         transient=True,
         refresh_per_second=4,
-        disable=console.quiet or not console.is_terminal,
+        disable=console.quiet or not (console.is_terminal or console.is_jupyter),
     ) as bar:
         task = bar.add_task("", total=total)
         yield lambda completed, note="": bar.update(task, completed=completed, description=note)

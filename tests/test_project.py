@@ -13,7 +13,12 @@ import pytest
 import ggae
 
 ROOT = Path(__file__).parents[1]
-LAYERS = {"cli": 6, "commands": 5, "tasks": 4, "report": 3, "runs": 2, "ggva": 1, "geogae": 1}
+# A package may import those on a lower line. All other modules are the ground.
+ORDER = ["cli", "commands", "tasks", "report", "runs", "ranker", "ggva geogae seqgae baselines"]
+ORDER += ["nodes graphs"]
+LAYERS = {name: len(ORDER) - k for k, line in enumerate(ORDER) for name in line.split()}
+LEVELS = {"nodes": "nodes ggva ranker", "graphs": "graphs geogae seqgae baselines"}
+TASKS = {name: task for task, names in LEVELS.items() for name in names.split()}
 
 
 def test_imports_point_one_way():
@@ -25,6 +30,8 @@ def test_imports_point_one_way():
                 package, other, *_ = [*name.split("."), ""]
                 if package == "ggae" and other != own and other in LAYERS:
                     assert LAYERS[other] < LAYERS.get(own, 0), (file, name)
+                    if other in TASKS:  # a model stays with its task, and `runs` knows no model
+                        assert TASKS.get(own, other) == TASKS[other], (file, name)
                 if package in ("hydra", "omegaconf", "wandb"):
                     assert LAYERS.get(own, 0) >= LAYERS["runs"], (file, name)
 
@@ -74,7 +81,7 @@ def test_stored_runs_open_and_score_as_they_did(run, evaluate, tmp_path):
         json.loads(p.read_text())["metrics"] for p in (run / "result.json", tmp_path / "again.json")
     )
     steady = [name for name in stored if "probe" not in name]
-    assert {k: again[k] for k in steady} == pytest.approx({k: stored[k] for k in steady}, abs=0.02)
+    assert {k: again[k] for k in steady} == pytest.approx({k: stored[k] for k in steady}, abs=1e-4)
     model, graph = ggae.load(run), nx.karate_club_graph()
     assert (
         (model.embed(graph) if hasattr(model, "embed") else model.encode([graph])).isfinite().all()

@@ -110,3 +110,10 @@ def test_its_sweeps_are_not_run_again(released, train, evaluate, capsys, sweep, 
     assert len(json.loads((released / sweep / "sweep.json").read_text())["jobs"]) == len(before)
     evaluate(released / sweep)
     assert len(pd.read_csv(released / sweep / "report" / "results.csv")) == len(before)
+
+
+def test_its_run_of_a_subclass_opens_only_as_that_subclass(released):
+    with pytest.raises(ggae.InputError, match=r"trust=\[subclasses\]"):
+        ggae.load("subclass")
+    z = ggae.load("subclass", trust=["subclasses"]).embed(nx.karate_club_graph())
+    np.testing.assert_allclose(z, VECTORS["subclass"], atol=1e-4)

@@ -27,7 +27,9 @@ def evaluate_run(config: DictConfig) -> None:
     settings = plain.get("task", {"_target_": f"ggae.tasks.{default}.{default}"})
     task = get_object(settings.pop("_target_"))
     out = None if plain["out"] is None else Path(str(plain["out"])).expanduser()
-    request = Request(run, out, valid("overwrite", plain["overwrite"], bool))
+    trust = valid("trust", plain["trust"], list[str] | str)
+    overwrite = valid("overwrite", plain["overwrite"], bool)
+    request = Request(run, out, overwrite, [trust] if isinstance(trust, str) else trust)
     try:
         outcome = task(request, **valid_arguments("task", task, settings))
     except OSError as error:

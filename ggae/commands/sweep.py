@@ -12,9 +12,11 @@ from ggae.report.collect import collect
 from ggae.report.dashboard import publish
 from ggae.report.tables import main_table
 from ggae.runs import fit
-from ggae.runs.build import build_data, build_trainer, check, is_distributed
-from ggae.runs.folder import is_finished, read_result
-from ggae.runs.job import Job, identity
+from ggae.runs.build import build_data, build_trainer, is_distributed
+from ggae.runs.checks import check_all
+from ggae.runs.folder import is_finished, read_result, warn_of_changed_code
+from ggae.runs.identity import DataKey
+from ggae.runs.job import Job
 from ggae.runs.logs import set_up_logging
 from ggae.runs.signals import Interrupted
 from ggae.runs.sweep import register
@@ -26,8 +28,8 @@ def run_sweep(
     folder: Path, wanted: Sequence[Job], launch: Callable[[list[Job]], None], is_local: bool
 ) -> None:
     set_up_logging()
+    check_all([job.config for job in wanted])
     for job in wanted:
-        check(job.config)
         if is_distributed(job.config):
             raise InputError(
                 "trainer=ddp is for single runs, because each process would repeat the sweep. "
@@ -39,13 +41,12 @@ def run_sweep(
         log.info("The data is ready.")
         return
     if is_local:
-        for job in {_key(job, "trainer"): job for job in wanted}.values():
+        for job in {_key(job, "trainer", "callbacks"): job for job in wanted}.values():
             build_trainer(job.config)
     sources = {_key(job, "dataset", "model"): job for job in wanted}
-    prints = {key: build_data(job.config).fingerprint for key, job in sources.items()}
-    jobs = register(
-        folder, [(identity(j.config, prints[_key(j, "dataset", "model")]), j) for j in wanted]
-    )
+    keys = {source: DataKey.of(build_data(job.config)) for source, job in sources.items()}
+    jobs = register(folder, [(job, keys[_key(job, "dataset", "model")]) for job in wanted])
+    warn_of_changed_code(jobs)
     to_do = [job for job in jobs if not is_finished(job.folder)]
     log.info(
         "%d jobs to run, %d finished already, in %s", len(to_do), len(jobs) - len(to_do), folder

@@ -1,8 +1,6 @@
 """`train.py` for one job: a single run, or a job that one of Hydra's launchers started."""
 
-import logging
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -13,15 +11,12 @@ from omegaconf import DictConfig
 from ggae.commands.terminal import resume_note, show_files, show_table
 from ggae.report.tables import metric_table
 from ggae.runs import fit
-from ggae.runs.build import build_trainer, check
 from ggae.runs.compose import resolve
 from ggae.runs.folder import read_json
 from ggae.runs.job import Job, title
 from ggae.runs.logs import set_up_logging
 from ggae.runs.signals import Interrupted
 from ggae.runs.sweep import MANIFEST, jobs_in
-
-log = logging.getLogger(__name__)
 
 
 def train_one(config: DictConfig) -> None:
@@ -33,21 +28,14 @@ def train_one(config: DictConfig) -> None:
         return
     try:
         job = Job(resolve(config, overrides), folder, overrides)
-        check(job.config)
-        if job.config["prepare"]:
-            fit.prepare(job)
-            log.info("The data is ready.")
-            return
-        build_trainer(job.config)
-        fit.run([replace(job, name=title(job, []))])
+        fit.run_alone(job)
     except Interrupted as stop:
         stop.add_note(resume_note("hydra.run.dir", folder))
         raise
     finally:
-        if {path.name for path in folder.iterdir()} <= {".lock"}:  # Hydra made it for nothing
-            (folder / ".lock").unlink(missing_ok=True)
+        if not any(folder.iterdir()):  # Hydra made it for nothing
             folder.rmdir()
-    if not rank_zero_only.rank:  # type: ignore[attr-defined]
+    if not job.config["prepare"] and not rank_zero_only.rank:  # type: ignore[attr-defined]
         result = read_json(folder / "result.json")
         if result["error"]:
             sys.exit(f"The run failed. {result['error']}\nIts log is {folder / 'train.log'}")

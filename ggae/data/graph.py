@@ -42,6 +42,11 @@ class Graph:
     def node_ids(self) -> list[str]:
         return [str(i) for i in (range(self.num_nodes) if self.ids is None else self.ids)]
 
+    @property
+    def id_array(self) -> np.ndarray:
+        """(N,) text, or whole numbers where the user's graph had those or no ids."""
+        return np.arange(self.num_nodes) if self.ids is None else self.ids
+
     def degrees(self) -> np.ndarray:
         return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
 
@@ -138,6 +143,15 @@ def report_changes(source: object, pairs: np.ndarray, num_nodes: int, weighted: 
         log.warning("%s, read as a simple undirected graph: %s.", source, ", ".join(changes))
 
 
+def as_graphs(graphs: Any) -> list[Graph]:
+    """From one graph, a PyG `Batch` or data set, or any sequence of graphs."""
+    if hasattr(graphs, "to_data_list"):
+        graphs = graphs.to_data_list()
+    is_one = isinstance(graphs, Graph | nx.Graph | str) or hasattr(graphs, "node_stores")
+    is_many = not is_one and (hasattr(graphs, "__iter__") or hasattr(graphs, "__getitem__"))
+    return [as_graph(graph) for graph in (graphs if is_many else [graphs])]
+
+
 def as_graph(graph: Any) -> Graph:
     """From a PyG `Data` or a NetworkX graph."""
     if isinstance(graph, Graph):
@@ -152,8 +166,9 @@ def as_graph(graph: Any) -> Graph:
         if isinstance(value := getattr(graph, theirs, None), torch.Tensor)
     }
     if (y := fields.pop("target", None)) is not None:
-        if y.shape == (graph.num_nodes,) and y.size > 1 and y.dtype.kind == "i":
-            fields.setdefault("node_labels", y)
+        is_by_node = y.shape in ((graph.num_nodes,), (graph.num_nodes, 1)) and y.size > 1
+        if is_by_node and y.dtype.kind in "iub":
+            fields.setdefault("node_labels", y.ravel())
         else:
             fields["target"] = y.ravel()
     if (ids := getattr(graph, "node_ids", None)) is not None:

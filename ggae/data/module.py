@@ -1,14 +1,16 @@
 """What every data module offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import lightning
 import numpy as np
 
 from ggae.data.graph import Graph
 from ggae.data.packing import fingerprint
+
+T = TypeVar("T")
 
 
 class DataModule(lightning.LightningDataModule):
@@ -21,10 +23,17 @@ class DataModule(lightning.LightningDataModule):
         super().__init__()
         self.graphs = list(graphs)
         self.split = dict(split)
+        self._memo: dict[Any, Any] = {}
 
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.graphs)
+
+    def memo(self, key: Any, make: Callable[[], T]) -> T:
+        """What a model derives from the data, made once for training and for each checkpoint."""
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
 
     def counts(self) -> dict[str, Any]:
         """The sizes that `result.json` records."""
@@ -33,3 +42,47 @@ class DataModule(lightning.LightningDataModule):
             "nodes": sum(graph.num_nodes for graph in self.graphs),
             "edges": sum(len(graph.edges) for graph in self.graphs),
         } | {name: len(part) for name, part in self.split.items()}
+
+    def loader(
+        self, batch_at: Callable[[int], Any], num_batches: int, is_fixed: bool = False
+    ) -> "Loader":
+        """Deal batches out to the trainer's processes; the same in each epoch if `is_fixed`."""
+        assert self.trainer
+        kind = Loader if is_fixed else EpochLoader
+        return kind(batch_at, num_batches, self.trainer.global_rank, self.trainer.world_size)
+
+    @property
+    def model(self) -> Any:
+        """The model under training, which says what a batch holds."""
+        assert self.trainer
+        return self.trainer.lightning_module
+
+
+class Loader:
+    """Batches by number, rounded up so that every process takes the same number of steps."""
+
+    def __init__(
+        self, batch_at: Callable[[int], Any], num_batches: int, rank: int, world_size: int
+    ) -> None:
+        self.batch_at, self.rank, self.world_size = batch_at, rank, world_size
+        self.steps = -(-num_batches // world_size)
+        self.epoch = 0
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[Any]:
+        for step in range(self.epoch * self.steps, (self.epoch + 1) * self.steps):
+            yield self.batch_at(step * self.world_size + self.rank)
+
+
+class EpochLoader(Loader):
+    """The numbers run on through the epochs, so that a resumed run gets the same batches."""
+
+    @property
+    def sampler(self) -> "Loader":
+        """Where Lightning looks for `set_epoch`."""
+        return self
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch

@@ -1,1 +1,1 @@
-"""Graph level: a graph to a cloud of balls, to one vector, and back."""
+"""GeoGAE, `geogae_plus` and their control: graph-level models that read clouds of balls."""

@@ -17,9 +17,9 @@ from torch.nn.functional import softplus
 
 from ggae.data.graph import Graph, as_graph
 from ggae.errors import InputError
-from ggae.geogae.canonical import canonical_order, quotient, twins
 from ggae.geogae.layout import eigen
 from ggae.geogae.solver import solve
+from ggae.graphs.canonical import canonical_order, quotient, twins
 
 # A trained model is tied to its clouds. Anything that changes them needs a new version, with the
 # old procedure kept for the checkpoints that name it.
@@ -86,7 +86,7 @@ def edges_where(joined: Tensor) -> np.ndarray:
 def check_size(graphs: list[Graph]) -> None:
     if (largest := max((graph.num_nodes for graph in graphs), default=0)) > MAX_NODES:
         raise InputError(
-            f"A graph has {largest:,} nodes, and graph-level models take at most {MAX_NODES:,}."
+            f"A graph has {largest:,} nodes, and models of clouds take at most {MAX_NODES:,}."
         )
 
 

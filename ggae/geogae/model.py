@@ -10,18 +10,19 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from ggae.autoencoder import Penalties
 from ggae.data.graph import Graph
 from ggae.divergences import Penalty
 from ggae.errors import InputError
-from ggae.geogae.attributes import AttributeHeads, Mode, Schema
 from ggae.geogae.batches import Batch, first_slots, padded
 from ggae.geogae.cloud import MAX_NODES, TEMPERATURE, VERSION, edges_where, margins
 from ggae.geogae.datamodule import CollectionDataModule
+from ggae.geogae.heads import AttributeHeads
 from ggae.geogae.losses import focal, rescaled, token_loss
 from ggae.geogae.module import GraphAutoencoder
 from ggae.geogae.samples import PaperRecipe
 from ggae.geogae.transformer import Cache, Transformer, mlp
+from ggae.graphs.attributes import Mode, Schema
+from ggae.model import Penalties
 
 # The paper leaves these open.
 EDGE_WEIGHT, STOP_WEIGHT = 0.6, 0.7  # the focal losses' share for an edge and for a stop
@@ -65,23 +66,25 @@ class GeoGAE(GraphAutoencoder):
         self.dim, self.bundle, self.scale = dim, bundle, scale
         slots, hidden = math.ceil(latent_dim / token_dim), 2 * token_dim
         with self.seeded(seed):
-            self.read = mlp(bundle * (dim + self.nodes.width), hidden, token_dim)
+            self.encoder_input = mlp(bundle * (dim + self.nodes.width), hidden, token_dim)
             self.class_tokens = nn.Parameter(torch.randn(slots, token_dim))
             self.encoder = Transformer(
                 token_dim, encoder_hidden, encoder_layers, encoder_heads, self.edges.width
             )
             is_variational = self.penalties[0].variational
             self.head = nn.Linear(latent_dim, 2 * latent_dim) if is_variational else None
-            self.start = nn.Parameter(torch.randn(token_dim))
-            self.memory_places = nn.Parameter(torch.randn(slots, token_dim))
-            self.reread = mlp(bundle * dim, hidden, token_dim)
+            self.start_token = nn.Parameter(torch.randn(token_dim))
+            self.memory_pos_embedding = nn.Parameter(torch.randn(slots, token_dim))
+            self.decoder_input = mlp(bundle * dim, hidden, token_dim)
             self.decoder = Transformer(
                 token_dim, decoder_hidden, decoder_layers, decoder_heads, cross=True
             )
-            self.write = mlp(token_dim, hidden, bundle * (dim + 1))
+            self.decoder_output = mlp(token_dim, hidden, bundle * (dim + 1))
             self.heads = None
             if attributes == "decode":
-                self.bundle_places = nn.Parameter(torch.randn(bundle, token_dim) * (bundle > 1))
+                self.bundle_pos_embedding = nn.Parameter(
+                    torch.randn(bundle, token_dim) * (bundle > 1)
+                )
                 self.heads = AttributeHeads(self.nodes, self.edges, token_dim)
 
     @classmethod
@@ -105,7 +108,7 @@ class GeoGAE(GraphAutoencoder):
             attributes = padded([self.nodes.rows(s.graph) for s in batch.samples], self.device)
             rows = torch.cat([rows, attributes], -1)
         counts = -(-batch.lengths // self.bundle)
-        tokens = self.read(self._bundled(rows, batch.lengths, int(counts.max())))
+        tokens = self.encoder_input(self._bundled(rows, batch.lengths, int(counts.max())))
         slots = len(self.class_tokens)
         x = torch.cat([self.class_tokens.expand(len(tokens), -1, -1), tokens], 1)
         allowed = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=self.device)
@@ -120,14 +123,18 @@ class GeoGAE(GraphAutoencoder):
 
     def decoder_pass(self, z: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Balls, stop logits and states for one token more than the (B, T, b·d) that it reads."""
-        x = torch.cat([self.start.expand(len(z), 1, -1), self.reread(earlier / self.scale)], 1)
-        return self._outputs(self.decoder(x + self._places(0, x.shape[1]), memory=self._memory(z)))
+        x = torch.cat(
+            [self.start_token.expand(len(z), 1, -1), self.decoder_input(earlier / self.scale)], 1
+        )
+        return self._outputs(
+            self.decoder(x + self._sinusoids(0, x.shape[1]), memory=self._memory(z))
+        )
 
     def reconstruction_loss(self, z: Tensor, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         sizes, longest = batch.lengths, batch.tokens.shape[1]
         read = longest // self.bundle  # so that the output has room for a stop
         slots = (read + 1) * self.bundle
-        asked = first_slots((sizes // self.bundle + 1) * self.bundle, slots)
+        supervised = first_slots((sizes // self.bundle + 1) * self.bundle, slots)
         is_over, joined, pairs = ~first_slots(sizes, slots), batch.adjacency(), batch.pairs()
         earlier = self._bundled(batch.tokens, sizes, read)
         passes, attribute_loss = [], torch.zeros(len(z), device=self.device)
@@ -136,7 +143,7 @@ class GeoGAE(GraphAutoencoder):
             earlier = self._bundled(balls.detach(), sizes, read)
             balls = balls[:, :longest]
             pair = (focal(margins(balls) / TEMPERATURE, joined, EDGE_WEIGHT) * pairs).sum((1, 2))
-            stop = (focal(stops, is_over, STOP_WEIGHT) * asked).sum(1) / sizes
+            stop = (focal(stops, is_over, STOP_WEIGHT) * supervised).sum(1) / sizes
             pair = pair / (sizes * (sizes - 1) / 2).clamp_min(1)
             passes.append(torch.stack([token_loss(balls, batch), pair, stop]))
             if self.heads:
@@ -149,21 +156,21 @@ class GeoGAE(GraphAutoencoder):
 
     def unroll(self, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Balls, sizes and states, one token at a time from a key-value cache."""
-        most = self.hparams["max_nodes"]
-        cache, memory = Cache(math.ceil(most / self.bundle)), self._memory(z)
-        x = self.start.expand(len(z), 1, -1)
+        max_nodes = self.hparams["max_nodes"]
+        cache, memory = Cache(math.ceil(max_nodes / self.bundle)), self._memory(z)
+        x = self.start_token.expand(len(z), 1, -1)
         outputs: list[tuple[Tensor, Tensor, Tensor]] = []
         is_over = torch.zeros(len(z), dtype=torch.bool, device=self.device)
         while cache.length < cache.capacity and not is_over.all():
-            x = x + self._places(cache.length, 1)
+            x = x + self._sinusoids(cache.length, 1)
             balls, stops, states = self._outputs(self.decoder(x, memory=memory, cache=cache))
             if not outputs:
                 stops[:, 0] = -torch.inf  # a graph has a node
             outputs.append((balls, stops, states))
             is_over |= (stops > 0).any(1)
-            x = self.reread(balls.flatten(1)[:, None] / self.scale)
+            x = self.decoder_input(balls.flatten(1)[:, None] / self.scale)
         balls, stops, states = (torch.cat(parts, 1) for parts in zip(*outputs, strict=True))
-        return balls, ((stops > 0).cumsum(1) == 0).sum(1).clamp_max(most), states
+        return balls, ((stops > 0).cumsum(1) == 0).sum(1).clamp_max(max_nodes), states
 
     def generate(self, z: Tensor) -> list[Graph]:
         balls, sizes, states = self.unroll(z)
@@ -189,20 +196,20 @@ class GeoGAE(GraphAutoencoder):
         table = table.unflatten(0, (-1, length, length))
         return table + table.transpose(1, 2)
 
-    def _places(self, first: int, count: int) -> Tensor:
+    def _sinusoids(self, first: int, count: int) -> Tensor:
         """Sinusoidal positions. Rotary ones cannot count a run of equal balls, as twins make."""
-        rates = 1000.0 ** -torch.linspace(0, 1, len(self.start) // 2, device=self.device)
+        rates = 1000.0 ** -torch.linspace(0, 1, len(self.start_token) // 2, device=self.device)
         angles = torch.arange(first, first + count, device=self.device)[:, None] * rates
         return torch.cat([angles.sin(), angles.cos()], -1)
 
     def _memory(self, z: Tensor) -> Tensor:
-        whole = pad(z, (0, self.memory_places.numel() - z.shape[1]))
-        return whole.unflatten(1, self.memory_places.shape) + self.memory_places
+        whole = pad(z, (0, self.memory_pos_embedding.numel() - z.shape[1]))
+        return whole.unflatten(1, self.memory_pos_embedding.shape) + self.memory_pos_embedding
 
     def _outputs(self, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with self.full_precision():
-            rows = self.write(states.float()).reshape(len(states), -1, self.dim + 1)
+            rows = self.decoder_output(states.float()).reshape(len(states), -1, self.dim + 1)
         return rows[..., :-1] * self.scale, rows[..., -1], states
 
     def _of_nodes(self, states: Tensor) -> Tensor:
-        return (states[:, :, None] + self.bundle_places).flatten(1, 2)
+        return (states[:, :, None] + self.bundle_pos_embedding).flatten(1, 2)

@@ -7,7 +7,6 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from ggae.autoencoder import Penalties
 from ggae.data.graph import Graph
 from ggae.divergences import Penalty
 from ggae.errors import InputError
@@ -17,6 +16,7 @@ from ggae.geogae.datamodule import CollectionDataModule
 from ggae.geogae.linear import flattened, log_sizes, principal_axes, sizes_from
 from ggae.geogae.module import GraphAutoencoder
 from ggae.geogae.samples import PaperRecipe
+from ggae.model import Penalties
 
 
 class CloudPCA(GraphAutoencoder):
@@ -25,6 +25,7 @@ class CloudPCA(GraphAutoencoder):
     `length` is the largest training graph. Nodes past it come back without edges.
     """
 
+    trains = False
     mean: Tensor
     axes: Tensor
 
@@ -68,20 +69,3 @@ class CloudPCA(GraphAutoencoder):
             clouds = (z[:, 1:] @ self.axes + self.mean).unflatten(1, (self.length, -1))
         rows = zip(clouds, sizes_from(z[:, 0]).tolist(), strict=True)
         return [Graph(size, edges_where(margins(balls[:size]) > 0)) for balls, size in rows]
-
-    # It is fitted already. One empty epoch validates it and writes its checkpoints.
-
-    def setup(self, stage: str) -> None:
-        self._data = self.trainer.datamodule  # type: ignore[attr-defined]
-
-    def steps_per_epoch(self) -> int:
-        return 1
-
-    def configure_optimizers(self) -> None:
-        return None
-
-    def training_step(self, step: int, batch_idx: int) -> None:
-        return None
-
-    def on_before_optimizer_step(self, optimizer: Any) -> None:
-        pass

@@ -1,6 +1,9 @@
-"""`geogae_plus`: a linear autoencoder of the cloud that a Transformer corrects on each side."""
+"""`geogae_plus`: a linear autoencoder of the cloud that a Transformer corrects on each side.
 
-import logging
+Shapes: B graphs, T tokens, and `width` numbers a token: a ball of `dim`, then with `twins` a signed
+count, then up to `ATTRIBUTE_CHANNELS` for attributes.
+"""
+
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
@@ -8,31 +11,38 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import binary_cross_entropy_with_logits, huber_loss, pad
 
-from ggae.autoencoder import Penalties
 from ggae.data.graph import Graph
 from ggae.divergences import Penalty
-from ggae.geogae.attributes import AttributeHeads, Mode, Schema
 from ggae.geogae.batches import Batch, first_slots, padded
 from ggae.geogae.cloud import TEMPERATURE, VERSION, edges_where, margins
 from ggae.geogae.datamodule import CollectionDataModule
+from ggae.geogae.heads import AttributeHeads
 from ggae.geogae.linear import flattened, log_sizes, principal_axes, sizes_from
-from ggae.geogae.metrics import compare
-from ggae.geogae.module import NOISE, GraphAutoencoder
-from ggae.geogae.samples import Sample, make_samples
-from ggae.geogae.start import edited_pool, has_many_twins
-from ggae.geogae.tokens import PathRecipe, TwinRecipe, expanded
+from ggae.geogae.module import GraphAutoencoder
+from ggae.geogae.samples import Sample
+from ggae.geogae.start import edited_pool, has_many_twins, search_start
+from ggae.geogae.tokens import MAX_TOKENS, PathRecipe, TwinRecipe, expanded
 from ggae.geogae.transformer import Transformer, mlp
+from ggae.graphs.attributes import Mode, Schema
+from ggae.graphs.scoring import NOISE
+from ggae.model import Penalties
 
-log = logging.getLogger(__name__)
-
-MAX_TOKENS = 400  # later nodes count only towards the size
-CHANNELS = 8  # the attributes of a node, as numbers in its token
-CHANNEL_SCALE = 3.0  # or the principal components would go to the far wider balls alone
-NEAR = 12  # the decoder may correct the logits of pairs this close in the order
+ATTRIBUTE_CHANNELS = 8
+ATTRIBUTE_SCALE = 3.0  # or the principal components would go to the far wider balls alone
+WINDOW = 12  # the decoder may correct the logits of pairs this close in the order
+WINDOW_GAIN = 4.0  # brings a soft margin, and a correction, to the scale of the logits
+HEADS = 4
+INITIAL_LOG_SIGMA = -3.0  # wide noise at the start would drown the linear path
+MIN_LATENT_STD, TOKEN_STD_FLOOR = 0.05, 0.1  # so that a constant column is not blown up
+LOG_SHARPNESS = (-3, 2)  # the range of a token's factor on its margins
+UNCOVERED_BIAS = -4.0  # the first logit of a token that the linear path says nothing about
+EDGE_WEIGHT = 1.5  # of an edge against a non-edge: a missed edge costs more F1
+COUNT_WEIGHT, COUNT_DELTA = 10.0, 0.1  # the Huber loss on the sizes of twin classes
 STEPS_PER_EPOCH = 100
-BATCH_TOKENS = 800
+BATCH_TOKENS, MIN_BATCH_SIZE = 800, 4
+AXES_GRAPHS = 20_000  # that the linear path is fitted to
 
 
 class GeoGAEPlus(GraphAutoencoder):
@@ -43,12 +53,12 @@ class GeoGAEPlus(GraphAutoencoder):
     """
 
     starts_fitted = True
-    mean: Tensor
-    axes: Tensor
-    channels: Tensor
-    centre: Tensor
-    spread: Tensor
-    scale: Tensor
+    attribute_axes: Tensor  # (channels, raw attributes)
+    mean: Tensor  # (length · width,)
+    axes: Tensor  # A, (latent_dim − sizes, length · width)
+    latent_mean: Tensor  # (latent_dim,)
+    latent_std: Tensor  # (latent_dim,)
+    token_std: Tensor  # (width,)
 
     def __init__(
         self,
@@ -59,7 +69,7 @@ class GeoGAEPlus(GraphAutoencoder):
         penalties: Penalties = (Penalty(),),
         seed: int = 0,
         latent_dim: Annotated[int, Field(ge=4)] = 128,
-        token_dim: Annotated[int, Field(gt=0, multiple_of=8)] = 64,
+        token_dim: Annotated[int, Field(gt=0, multiple_of=2 * HEADS)] = 64,
         layers: PositiveInt = 3,
         attributes: Mode = "none",
         lr: PositiveFloat = 3e-3,
@@ -69,213 +79,181 @@ class GeoGAEPlus(GraphAutoencoder):
         self.keep_settings(locals())
         self.recipe = (TwinRecipe if twins else PathRecipe)(dim, MAX_TOKENS)
         self.dim, self.length, self.twins = dim, length, twins
+        self.num_sizes = 1 + twins  # z begins with the log of the nodes, and of the twin classes
         raw = self.nodes.width + self.edges.width
-        self.width = width = dim + twins + min(raw, CHANNELS)
-        self.register_buffer("channels", torch.zeros(min(raw, CHANNELS), raw))
+        self.width = width = dim + twins + min(raw, ATTRIBUTE_CHANNELS)
+        self.register_buffer("attribute_axes", torch.zeros(min(raw, ATTRIBUTE_CHANNELS), raw))
         self.register_buffer("mean", torch.zeros(length * width))
-        self.register_buffer("axes", torch.zeros(latent_dim - 1 - twins, length * width))
-        self.register_buffer("centre", torch.zeros(latent_dim))
-        self.register_buffer("spread", torch.ones(latent_dim))
-        self.register_buffer("scale", torch.ones(width))
+        self.register_buffer("axes", torch.zeros(latent_dim - self.num_sizes, length * width))
+        self.register_buffer("latent_mean", torch.zeros(latent_dim))
+        self.register_buffer("latent_std", torch.ones(latent_dim))
+        self.register_buffer("token_std", torch.ones(width))
         with self.seeded(seed):
-            self.places = nn.Parameter(0.3 * torch.randn(2, MAX_TOKENS, token_dim))
-            self.read, self.reread = (
-                mlp(3 * width + NEAR, 2 * token_dim, token_dim) for _ in range(2)
-            )
-            self.encoder = Transformer(token_dim, 2 * token_dim, layers - 1 or 1, 4)
-            self.adjust = _from_zero(token_dim, width)
-            self.log_sigma = nn.Parameter(torch.full((latent_dim,), -3.0))
-            self.inform = nn.Linear(latent_dim, token_dim)
-            self.decoder = Transformer(token_dim, 2 * token_dim, layers, 4)
-            self.write = _from_zero(token_dim, width + 2 + NEAR)
+            # One table for the encoder and one for the decoder.
+            self.pos_embedding = nn.Parameter(0.3 * torch.randn(2, MAX_TOKENS, token_dim))
+            self.encoder_input = mlp(3 * width + WINDOW, 2 * token_dim, token_dim)
+            self.decoder_input = mlp(3 * width + WINDOW, 2 * token_dim, token_dim)
+            self.encoder = Transformer(token_dim, 2 * token_dim, layers - 1 or 1, HEADS)
+            self.encoder_output = _zero_linear(token_dim, width)
+            self.log_sigma = nn.Parameter(torch.full((latent_dim,), INITIAL_LOG_SIGMA))
+            self.latent_proj = nn.Linear(latent_dim, token_dim)
+            self.decoder = Transformer(token_dim, 2 * token_dim, layers, HEADS)
+            # For each token: its correction, a sharpness, a bias, and the logits of its window.
+            self.decoder_output = _zero_linear(token_dim, width + 2 + WINDOW)
             is_decoding = attributes == "decode"
             self.heads = AttributeHeads(self.nodes, self.edges, token_dim) if is_decoding else None
 
     @classmethod
     def for_data(cls, data: CollectionDataModule, **settings: Any) -> Self:
-        """Take the dimension and the kind of axes that start best on validation graphs."""
         schema = cls.schema_for(data, settings)
         twins = schema is None and has_many_twins(data.part("train"))
-        best: tuple[float, Self] | None = None
-        for dim in range(3, 13):
-            probe = cls(dim, 1, twins, schema, **settings)
-            train, val = (
-                make_samples(
-                    [probe.readable(g) for g in _some(data.part(part), most)], probe.recipe, True
-                )
-                for part, most in (("train", 100_000), ("val", 20_000))
-            )
-            room, longest = len(probe.axes), max(len(sample.tokens) for sample in train)
-            fitting = min(max(room // probe.width, 1), MAX_TOKENS)
-            candidates = []
-            for length in {fitting, max(min(longest, 8 * fitting), fitting)}:
-                model = cls(dim, length, twins, schema, **settings)
-                model.fit_axes(train)
-                guesses = model.graphs_from(model.latents(val))
-                candidates.append((compare([s.graph for s in val], guesses)["f1"], model))
-                log.debug(
-                    "Start with dim %d and %d tokens: validation F1 %.4f",
-                    dim,
-                    length,
-                    candidates[-1][0],
-                )
-            found = max(candidates, key=lambda candidate: candidate[0])
-            if best and found[0] <= best[0]:
-                break
-            best = found
-            if best[0] == 1:
-                break
-        assert best
-        model = best[1]
-        model.fit_axes(model.lessons(data)[:20_000])
+        model = search_start(lambda dim, length: cls(dim, length, twins, schema, **settings), data)
+        model.fit_axes(model.training_samples(data)[:AXES_GRAPHS])
         return model
 
-    def lessons(self, data: CollectionDataModule) -> list[Sample]:
+    def training_samples(self, data: CollectionDataModule) -> list[Sample]:
         train = self.samples(data, "train")
         return train + edited_pool(train, self.recipe, self.seed)
 
-    def batch_size(self, lessons: Sequence[Sample]) -> int:
-        return max(round(BATCH_TOKENS / np.mean([len(sample.tokens) for sample in lessons])), 4)
+    def graphs_per_batch(self, samples: Sequence[Sample]) -> int:
+        return max(round(BATCH_TOKENS / np.mean([s.length for s in samples])), MIN_BATCH_SIZE)
 
-    def steps_per_epoch(self) -> int:
-        return STEPS_PER_EPOCH
+    def num_batches(self, in_one_pass: int) -> int:
+        return STEPS_PER_EPOCH * self.trainer.world_size
 
     @torch.no_grad()
     def fit_axes(self, samples: Sequence[Sample]) -> None:
         """Tokens that fit into z go in whole; otherwise their principal components do."""
-        if len(self.channels):
+        if channels := len(self.attribute_axes):
             raw = torch.tensor(np.concatenate([self._raw_attributes(s) for s in samples]))
-            self.channels = CHANNEL_SCALE * principal_axes(raw - raw.mean(0), len(self.channels))
-        parts = [Batch.of(samples[k : k + 256], self.device) for k in range(0, len(samples), 256)]
-        tokens = [self._tokens(batch) for batch in parts]
-        rows = torch.cat([flattened(x, self.length) for x in tokens])
-        self.scale = (
-            torch.cat([x[b.present] for x, b in zip(tokens, parts, strict=True)]).std(0) + 0.1
-        )
+            self.attribute_axes = ATTRIBUTE_SCALE * principal_axes(raw - raw.mean(0), channels)
+        batches = [Batch.of(samples[k : k + 256], self.device) for k in range(0, len(samples), 256)]
+        tokens = [self._tokens(batch) for batch in batches]
+        rows = torch.cat([flattened(x, self.length) for x in tokens])  # (graphs, length · width)
+        present = [x[batch.present] for x, batch in zip(tokens, batches, strict=True)]
+        self.token_std = torch.cat(present).std(0) + TOKEN_STD_FLOOR
         self.mean = rows.mean(0)
-        fits = rows.shape[1] <= len(self.axes)
-        self.axes = (
-            torch.eye(*self.axes.shape)
-            if fits
-            else principal_axes(rows - self.mean, len(self.axes))
-        )
-        z = torch.cat([self._sizes(samples), (rows - self.mean) @ self.axes.T], 1)
-        self.centre, self.spread = z.mean(0), z.std(0).clamp_min(0.05)
+        if rows.shape[1] <= len(self.axes):
+            self.axes = torch.eye(*self.axes.shape)
+        else:
+            self.axes = principal_axes(rows - self.mean, len(self.axes))
+        z = torch.cat([self._log_sizes(samples), (rows - self.mean) @ self.axes.T], 1)
+        self.latent_mean, self.latent_std = z.mean(0), z.std(0).clamp_min(MIN_LATENT_STD)
 
     def posterior(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        x, present = self._tokens(batch), batch.present
-        states = self.read(self._features(x, present)) + self.places[0, : x.shape[1]]
+        x, present = self._tokens(batch), batch.present  # (B, T, width), (B, T)
+        states = (
+            self.encoder_input(self._features(x, present)) + self.pos_embedding[0, : x.shape[1]]
+        )
         states = self.encoder(states, present[:, None, None])
         with self.full_precision():
-            x = (x + self.adjust(states.float())) * present[..., None]
+            x = (x + self.encoder_output(states.float())) * present[..., None]
             components = (flattened(x, self.length) - self.mean) @ self.axes.T
-        z = (torch.cat([self._sizes(batch.samples), components], 1) - self.centre) / self.spread
+        z = torch.cat([self._log_sizes(batch.samples), components], 1)
+        z = (z - self.latent_mean) / self.latent_std
         return z, self.log_sigma.expand_as(z)
 
     def reconstruction_loss(self, z: Tensor, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         if not self.penalties[0].variational:  # half of the graphs practise on noisy vectors
-            z = (
-                z
-                + NOISE * self.randn_like(z) * (torch.arange(len(z), device=z.device) % 2)[:, None]
-            )
+            is_noisy = torch.arange(len(z), device=z.device) % 2
+            z = z + NOISE * self.randn_like(z) * is_noisy[:, None]
         tokens, logits, states = self._decoded_tokens(z, batch.lengths)
-        joined, weights = batch.adjacency(), batch.pairs().float()
+        adjacency, weights = batch.adjacency(), batch.pairs().float()  # (B, T, T)
         terms = {}
-        if self.twins:  # a pair of classes stands for all the pairs of their members
-            members = batch.tokens[..., self.dim].abs() / 2 + 1
-            weights = weights * members[:, :, None] * members[:, None]
-            errors = nn.functional.huber_loss(
-                tokens[..., self.dim], batch.tokens[..., self.dim], reduction="none", delta=0.1
-            )
-            terms["count"] = 10 * (errors * batch.present).sum(1) / batch.lengths
-        each = nn.functional.binary_cross_entropy_with_logits(
-            logits, joined.float(), weights, reduction="none", pos_weight=logits.new_tensor(1.5)
+        if self.twins:  # a pair of classes counts as the root of the pairs of their members
+            counts = batch.tokens[..., self.dim]
+            root_sizes = counts.abs() / 2 + 1
+            weights = weights * root_sizes[:, :, None] * root_sizes[:, None]
+            errors = huber_loss(tokens[..., self.dim], counts, reduction="none", delta=COUNT_DELTA)
+            terms["count"] = COUNT_WEIGHT * (errors * batch.present).sum(1) / batch.lengths
+        each = binary_cross_entropy_with_logits(
+            logits,
+            adjacency.float(),
+            weights,
+            reduction="none",
+            pos_weight=logits.new_tensor(EDGE_WEIGHT),
         )
-        terms["pair"] = each.sum((1, 2)) / (weights * joined).sum((1, 2)).clamp_min(1)
+        terms["pair"] = each.sum((1, 2)) / (weights * adjacency).sum((1, 2)).clamp_min(1)
         if self.heads:
             terms["attributes"] = self.heads.loss(states, batch)
         return torch.stack(list(terms.values())).sum(0), terms
 
     def generate(self, z: Tensor) -> list[Graph]:
-        sizes = sizes_from((z * self.spread + self.centre)[:, : 1 + self.twins])
+        sizes = sizes_from((z * self.latent_std + self.latent_mean)[:, : self.num_sizes])
         lengths = sizes.amin(1).clamp_max(MAX_TOKENS)
         tokens, logits, states = self._decoded_tokens(z, lengths)
         graphs = []
         for k, (length, size) in enumerate(
             zip(lengths.tolist(), sizes[:, 0].tolist(), strict=True)
         ):
-            joined = logits[k, :length, :length].triu(1) > 0
+            adjacency = logits[k, :length, :length].triu(1) > 0
             if self.twins:
                 counts = tokens[k, :length, self.dim].cpu().numpy()
-                graph = expanded(joined.cpu().numpy(), counts, size)
+                graph = expanded(adjacency.cpu().numpy(), counts, size)
             else:
-                graph = Graph(size, edges_where(joined))
+                graph = Graph(size, edges_where(adjacency))
             graphs.append(self.heads.attach(states[k, :length], graph) if self.heads else graph)
         return graphs
 
     def _decoded_tokens(self, z: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Tokens, the logits of their pairs, and the decoder's states."""
+        """Tokens (B, T, width), their pairs' logits (B, T, T), and states (B, T, token_dim)."""
         longest = int(lengths.max())
         present, index = first_slots(lengths, longest), torch.arange(longest, device=z.device)
         with self.full_precision():
-            rows = (z * self.spread + self.centre)[:, 1 + self.twins :] @ self.axes + self.mean
+            components = (z * self.latent_std + self.latent_mean)[:, self.num_sizes :]
+            rows = components @ self.axes + self.mean
         x = pad(rows.unflatten(1, (self.length, -1)), (0, 0, 0, longest - self.length))
-        states = self.reread(self._features(x, present)) + self.places[1, :longest]
-        states = self.decoder(states + self.inform(z)[:, None], present[:, None, None])
+        states = self.decoder_input(self._features(x, present)) + self.pos_embedding[1, :longest]
+        states = self.decoder(states + self.latent_proj(z)[:, None], present[:, None, None])
         with self.full_precision():
-            change, own, near = self.write(states.float()).split([self.width, 2, NEAR], -1)
+            output = self.decoder_output(states.float())
+            change, log_sharpness, bias, window = output.split([self.width, 1, 1, WINDOW], -1)
             x = x + change
-            sharpness = own[..., 0].clamp(-3, 2).exp()
-            bias = own[..., 1] - 4.0 * (index >= self.length)  # the linear path says nothing there
-            logits = margins(x[..., : self.dim]) * (
-                sharpness[:, :, None] * sharpness[:, None] / TEMPERATURE
-            )
-            ahead = (index - index[:, None]).clamp(0, NEAR + 1).expand_as(logits)
-            logits = (
-                logits + bias[:, :, None] + bias[:, None] + 4 * pad(near, (1, 1)).gather(2, ahead)
-            )
+            sharpness = log_sharpness.clamp(*LOG_SHARPNESS).exp()  # (B, T, 1)
+            bias = bias + UNCOVERED_BIAS * (index >= self.length)[:, None]
+            logits = margins(x[..., : self.dim]) * (sharpness * sharpness.mT / TEMPERATURE)
+            # Pair (i, j) takes entry j − i of token i's window, and the padding outside it.
+            offsets = (index - index[:, None]).clamp(0, WINDOW + 1).expand_as(logits)
+            logits = logits + bias + bias.mT + WINDOW_GAIN * pad(window, (1, 1)).gather(2, offsets)
         return x, logits, states
 
     def _features(self, x: Tensor, present: Tensor) -> Tensor:
-        """Each token, its steps to its two neighbours, and its margins with the next few."""
+        """(B, T, 3 · width + WINDOW): each token, its steps from the one before and to the one
+        after, and its soft margins with the next few."""
         x = x * present[..., None]
         steps = (x[:, 1:] - x[:, :-1]) * present[:, 1:, None] / 2
         index = torch.arange(x.shape[1], device=x.device)
-        ahead = index[:, None] + torch.arange(1, NEAR + 1, device=x.device)
-        near = pad(margins(x[..., : self.dim]), (0, NEAR)).gather(2, ahead.expand(len(x), -1, -1))
-        near = (near / 2).sigmoid() * pad(present, (0, NEAR))[:, ahead]
-        return torch.cat(
-            [x / self.scale, pad(steps, (0, 0, 1, 0)), pad(steps, (0, 0, 0, 1)), 4 * near], -1
-        )
+        ahead = index[:, None] + torch.arange(1, WINDOW + 1, device=x.device)  # (T, WINDOW)
+        near = pad(margins(x[..., : self.dim]), (0, WINDOW)).gather(2, ahead.expand(len(x), -1, -1))
+        near = (near / 2).sigmoid() * pad(present, (0, WINDOW))[:, ahead]
+        before, after = pad(steps, (0, 0, 1, 0)), pad(steps, (0, 0, 0, 1))
+        return torch.cat([x / self.token_std, before, after, WINDOW_GAIN * near], -1)
 
     def _tokens(self, batch: Batch) -> Tensor:
-        if not len(self.channels):
+        """(B, T, width)."""
+        if not len(self.attribute_axes):
             return batch.tokens
         raw = padded([self._raw_attributes(sample) for sample in batch.samples], self.device)
         with self.full_precision():
-            return torch.cat([batch.tokens, raw @ self.channels.T], -1)
+            return torch.cat([batch.tokens, raw @ self.attribute_axes.T], -1)
 
     def _raw_attributes(self, sample: Sample) -> np.ndarray:
-        """A node's own attributes, and the sum of those of its edges."""
+        """(T, raw attributes): a node's own, and the sum of those of its edges."""
         graph = sample.graph
         around = np.zeros((graph.num_nodes, self.edges.width), np.float32)
         np.add.at(around, graph.edges.ravel(), self.edges.rows(graph).repeat(2, 0))
-        return np.hstack([self.nodes.rows(graph), around])[: len(sample.tokens)]
+        return np.hstack([self.nodes.rows(graph), around])[: sample.length]
 
-    def _sizes(self, samples: Sequence[Sample]) -> Tensor:
+    def _log_sizes(self, samples: Sequence[Sample]) -> Tensor:
+        """(B, num_sizes)."""
         columns = [[sample.graph.num_nodes for sample in samples]]
         if self.twins:
-            columns.append([len(sample.tokens) for sample in samples])
+            columns.append([sample.length for sample in samples])
         return torch.stack(list(map(log_sizes, columns)), 1).to(self.device)
 
 
-def _from_zero(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def _zero_linear(in_features: int, out_features: int) -> nn.Linear:
+    layer = nn.Linear(in_features, out_features)
     for weight in layer.parameters():
         nn.init.zeros_(weight)
     return layer
-
-
-def _some(graphs: Sequence[Graph], nodes: int) -> Sequence[Graph]:
-    """The first graphs, up to about this many nodes in all."""
-    return graphs[: max(int((np.cumsum([g.num_nodes for g in graphs]) < nodes).sum()), 20)]

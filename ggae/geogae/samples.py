@@ -24,9 +24,13 @@ class Sample(NamedTuple):
     tokens: np.ndarray  # (T, width) float32, each beginning with a ball
     exact: bool
 
+    @property
+    def length(self) -> int:
+        return len(self.tokens)
+
 
 class Recipe(Protocol):
-    """Turns a graph into (order of its nodes, tokens, exact). Its `repr` is its cache key."""
+    """Turns a graph into (order of its nodes, tokens, exact)."""
 
     def __call__(self, graph: Graph) -> tuple[np.ndarray, np.ndarray, bool]: ...
 
@@ -40,6 +44,8 @@ class PaperRecipe:
 
 
 def make_samples(graphs: Sequence[Graph], recipe: Recipe, cached: bool = False) -> list[Sample]:
+    """Only our own recipes are cached: their fields and `VERSION` say all that they do."""
+    cached = cached and type(recipe).__module__.startswith("ggae.")
     samples: list[Sample] = []
     with progress_bar("Clouds", len(graphs)) as update:
         for chunk in _chunks(graphs):

@@ -35,35 +35,35 @@ class SelfAttention(nn.Module):
     def __init__(self, width: int, heads: int, edge_width: int) -> None:
         super().__init__()
         self.heads = heads
-        self.project = nn.Linear(width, 3 * width)
-        self.merge = nn.Linear(width, width)
+        self.qkv_proj = nn.Linear(width, 3 * width)
+        self.out_proj = nn.Linear(width, width)
         if edge_width:
-            self.correction = nn.Parameter(0.3 * torch.randn(2, heads, edge_width, width // heads))
+            self.edge_proj = nn.Parameter(0.3 * torch.randn(2, heads, edge_width, width // heads))
 
     def forward(
         self,
         x: Tensor,
-        turns: Tensor,
+        rotary: Tensor,
         mask: Tensor | None,
         edges: Tensor | None,
         cache: Cache | None,
     ) -> Tensor:
         """`mask` is true where a token may look; without one, attention is causal."""
-        parts = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        parts = self.qkv_proj(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         pairs = torch.view_as_complex(parts[:2].float().unflatten(-1, (-1, 2)))
         value = parts[2]
-        query, key = torch.view_as_real(pairs * turns).flatten(-2).to(value.dtype)
+        query, key = torch.view_as_real(pairs * rotary).flatten(-2).to(value.dtype)
         if cache:
             mixed = scaled_dot_product_attention(query, *cache.extended(self, key, value))
         elif edges is None:
             mixed = scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
         else:  # fused attention does not return the weights that the value's correction needs
             assert mask is not None
-            for_key, for_value = self.correction
+            for_key, for_value = self.edge_proj
             scores = query @ key.mT + torch.einsum("bhie,bije->bhij", parts[0] @ for_key.mT, edges)
             weights = (scores / query.shape[-1] ** 0.5).masked_fill(~mask, -torch.inf).softmax(-1)
             mixed = weights @ value + torch.einsum("bhij,bije->bhie", weights, edges) @ for_value
-        return self.merge(mixed.transpose(1, 2).flatten(2))
+        return self.out_proj(mixed.transpose(1, 2).flatten(2))
 
 
 class CrossAttention(nn.Module):
@@ -71,18 +71,18 @@ class CrossAttention(nn.Module):
         super().__init__()
         self.heads = heads
         self.norm = nn.LayerNorm(width)
-        self.ask, self.merge = nn.Linear(width, width), nn.Linear(width, width)
-        self.offer = nn.Linear(width, 2 * width)
+        self.q_proj, self.out_proj = nn.Linear(width, width), nn.Linear(width, width)
+        self.kv_proj = nn.Linear(width, 2 * width)
 
     def forward(self, x: Tensor, memory: Tensor, cache: Cache | None) -> Tensor:
         stored = cache.stored if cache else {}
         if self not in stored:
             stored[self] = (
-                self.offer(memory).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+                self.kv_proj(memory).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
             )
-        query = self.ask(self.norm(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        query = self.q_proj(self.norm(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         key, value = stored[self]
-        return self.merge(
+        return self.out_proj(
             scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
         )
 
@@ -93,7 +93,7 @@ class Layer(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.attention = SelfAttention(width, heads, edge_width)
         self.cross = CrossAttention(width, heads) if cross else None
-        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
+        self.ffn = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
 
 
 class Transformer(nn.Module):
@@ -127,13 +127,13 @@ class Transformer(nn.Module):
             torch.arange(0, self.head_width, 2, device=x.device) / self.head_width
         )
         angles = (positions[:, None] * rates).float()
-        turns = torch.polar(torch.ones_like(angles), angles)
+        rotary = torch.polar(torch.ones_like(angles), angles)
         for layer in self.layers:
             assert isinstance(layer, Layer)
-            x = x + layer.attention(layer.norm(x), turns, mask, edges, cache)
+            x = x + layer.attention(layer.norm(x), rotary, mask, edges, cache)
             if layer.cross:
                 x = x + layer.cross(x, memory, cache)
-            x = x + layer.feed(x)
+            x = x + layer.ffn(x)
         if cache:
             cache.length += 1
         return self.norm(x)

@@ -1,1 +1,1 @@
-"""Node level: one graph in, one vector a node out."""
+"""GGVA and `ggva_plus`: node-level models that train many penalties as one stack."""

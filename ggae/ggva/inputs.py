@@ -1,7 +1,6 @@
-"""What an encoder sees of a graph: its features and its normalised adjacency matrix."""
+"""What a stacked model sees of a graph: features, the normalised adjacency matrix, and pairs."""
 
-import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -9,9 +8,8 @@ import torch
 from torch import Tensor
 
 from ggae.data.graph import Graph
-from ggae.ggva.sparse import Sparse
-
-Features = Literal["given", "identity", "degree"]
+from ggae.ggva.sparse import Pairs, Sparse
+from ggae.nodes.datamodule import GraphDataModule
 
 
 class Inputs(NamedTuple):
@@ -19,20 +17,19 @@ class Inputs(NamedTuple):
     adjacency: Sparse
 
 
-def feature_kind(graph: Graph, max_identity: int) -> Features:
-    if graph.node_values is not None:
-        return "given"
-    return "identity" if graph.num_nodes <= max_identity else "degree"
+class Batch:
+    """The whole training graph on a device, with the pairs to train and to validate on."""
 
+    def __init__(self, data: GraphDataModule, inputs: Inputs, device: torch.device) -> None:
+        self.graph, self.inputs, self.device = data.training_graph, inputs, device
+        self.fresh_non_edges = data.fresh_non_edges
+        self.train, self.val = (
+            self.pairs(data.split[f"{part}_edges"], data.split[f"{part}_non_edges"])
+            for part in ("train", "val")
+        )
 
-def feature_matrix(graph: Graph, kind: Features) -> Any:
-    """The graph's own features, the identity, or [l, l², 1] with l = log(1 + degree) / log N."""
-    if kind == "given":
-        return graph.node_values
-    if kind == "identity":
-        return scipy.sparse.eye_array(graph.num_nodes, dtype=np.float32, format="csr")
-    level = np.log1p(graph.degrees()) / math.log(max(graph.num_nodes, 2))
-    return np.stack([level, level**2, np.ones_like(level)], axis=1).astype(np.float32)
+    def pairs(self, edges: np.ndarray, non_edges: np.ndarray) -> Pairs:
+        return Pairs(edges, non_edges, self.graph.num_nodes, self.device)
 
 
 def on_device(features: Any, device: torch.device) -> Sparse | Tensor:

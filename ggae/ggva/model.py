@@ -7,12 +7,12 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from ggae.autoencoder import Penalties
 from ggae.divergences import Penalty
-from ggae.ggva.datamodule import Batch
-from ggae.ggva.inputs import Features, Inputs
+from ggae.ggva.inputs import Batch, Inputs
 from ggae.ggva.module import NodeAutoencoder
 from ggae.ggva.sparse import Pairs
+from ggae.model import Penalties
+from ggae.nodes.features import Features
 
 
 class GGVA(NodeAutoencoder):
@@ -55,5 +55,7 @@ class GGVA(NodeAutoencoder):
         if self.hparams["non_edges"] == "fixed":
             return batch.inputs, batch.train
         edges = batch.graph.edges
-        non_edges = batch.fresh_non_edges(len(edges), random)
-        return batch.inputs, Pairs(edges, non_edges, batch.graph.num_nodes, batch.device)
+        return batch.inputs, batch.pairs(edges, batch.fresh_non_edges(len(edges), random))
+
+    def trains_as_it_infers(self) -> bool:
+        return type(self) is GGVA  # a subclass may add dropout, or hide edges

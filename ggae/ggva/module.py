@@ -1,40 +1,47 @@
-"""Training and scoring of a variational autoencoder with one vector a node."""
+"""The base of stacked models: node-level autoencoders that train many penalties at once."""
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
-from ggae.autoencoder import Autoencoder, Penalties
-from ggae.data.graph import Graph, as_graph
+from ggae.autoencoder import Columns, finite_row
+from ggae.data.graph import Graph
 from ggae.divergences import Penalty
-from ggae.errors import InputError
-from ggae.ggva.datamodule import Batch, GraphDataModule
-from ggae.ggva.inputs import Features, Inputs, feature_kind, feature_matrix, on_device, propagation
-from ggae.ggva.metrics import auc, average_precision, posterior_metrics, probe_metrics
+from ggae.ggva.inputs import Batch, Inputs, on_device, propagation
 from ggae.ggva.sparse import Pairs
+from ggae.model import Penalties
+from ggae.nodes.datamodule import GraphDataModule
+from ggae.nodes.features import feature_matrix, feature_settings
+from ggae.nodes.metrics import auc
+from ggae.nodes.module import Inference, LinkModel, reconstruction_loss
+from ggae.nodes.scorers import DotScorer
 
 
-class NodeAutoencoder(Autoencoder):
+class NodeAutoencoder(LinkModel):
     """Each arm minimises the loss on edges + the loss on non-edges + (c / N) · mean divergence.
 
-    A subclass gives the encoder and says what each epoch trains on.
+    A subclass gives the encoder and says what each epoch trains on. It stacks if all its weights
+    come from `weight`.
+
+    Lightning's logging and validation loop take as long as an epoch of such a model. So a run that
+    no callback watches does without both, and keeps the same history by itself.
     """
 
-    data_module = GraphDataModule
     stackable = True
-    scored = ("best", "final")
-    max_identity: ClassVar[int] = 8192  # up to this many nodes without features get a weight each
+    max_identity: ClassVar[float] = 8192
 
     def __init__(self, penalties: Penalties, seed: int) -> None:
         super().__init__(penalties, seed)
         self._initial = torch.Generator().manual_seed(seed)
+        self._stacked: list[nn.Parameter] = []
+        self._is_watched = True
+        self._losses: Columns = {}
 
     def posterior(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """μ and log σ, each (arms, N, d)."""
@@ -48,153 +55,121 @@ class NodeAutoencoder(Autoencoder):
         """Edge logits from (arms, pairs) inner products. Must keep their order."""
         return dots
 
+    def trains_as_it_infers(self) -> bool:
+        """Whether a training step's μ is that of evaluation mode on the whole training graph."""
+        return False
+
     def weight(self, *shape: int, fill: float | None = None) -> nn.Parameter:
         """A parameter that starts equal in every arm: Glorot-uniform unless `fill` is given."""
         value = torch.full(shape, fill or 0.0, dtype=torch.float32)
         if fill is None:
             nn.init.xavier_uniform_(value, generator=self._initial)
-        return nn.Parameter(value.expand(len(self.penalties), *shape).clone())
+        self._stacked.append(nn.Parameter(value.expand(len(self.penalties), *shape).clone()))
+        return self._stacked[-1]
 
-    @classmethod
-    def for_data(cls, data: GraphDataModule, **settings: Any) -> Self:
-        kind = feature_kind(data.graph, cls.max_identity)
-        named = kind == "identity" and data.graph.ids is not None
-        width = feature_matrix(data.training_graph, kind).shape[1]
-        settings |= {"num_features": width, "features": kind}
-        settings["feature_names"] = data.graph.node_ids if named else data.graph.value_names
-        return cls(**settings)
+    def can_stack(self) -> bool:
+        return set(self.state_dict(keep_vars=True).values()) <= set(self._stacked)
 
     @classmethod
     def memory(cls, data: GraphDataModule, settings: Mapping[str, Any]) -> int:
-        features = feature_matrix(data.graph, feature_kind(data.graph, cls.max_identity))
+        features = feature_matrix(data.graph, feature_settings(data.graph, cls.max_identity))
         rows = 30 * data.graph.num_nodes + 5 * len(data.graph.edges) + 12 * features.shape[1]
-        return 4 * rows * settings["latent_dim"] + 16 * int((features != 0).sum())
+        return 4 * rows * settings.get("latent_dim", 16) + 16 * int((features != 0).sum())
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        if self.trainer.world_size > 1:
-            raise InputError(
-                "A node-level model trains on the whole graph at once: use one device."
-            )
-        return torch.optim.Adam(self.parameters(), self.hparams["lr"], fused=True)
+    def encoder_inputs(self, graph: Graph) -> Inputs:
+        features = on_device(feature_matrix(graph, self.hparams), self.device)
+        return Inputs(features, propagation(graph, self.device))
 
-    def batch(self, data: GraphDataModule | None = None) -> Batch:
-        data = data or self.trainer.datamodule  # type: ignore[attr-defined]
-        return data.batch(self.hparams["features"], self.device)
+    def train_batch(self, data: GraphDataModule, step: int = 0) -> Batch:
+        inputs = self.training_inputs(data)
+        return data.memo((Batch, inputs), lambda: Batch(data, inputs, self.device))
 
-    def training_step(self, step: int, batch_idx: int) -> Tensor:
-        batch = self.batch()
+    def infer(self, inputs: Inputs) -> list[Inference]:
+        return [
+            Inference(DotScorer(mu, lambda dots: self.logits(dots[None])[0]), mu, log_sigma)
+            for mu, log_sigma in zip(*self.posterior(inputs), strict=True)
+        ]
+
+    def trainer_defaults(self, epochs: int, is_watched: bool) -> dict[str, Any]:
+        self._is_watched = is_watched
+        return {} if is_watched else {"limit_val_batches": 0}
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         with self.full_precision():
-            seed = self.step_seed()
-            inputs, pairs = self.lesson(batch, np.random.RandomState(seed))
+            inputs, pairs = self.lesson(batch, np.random.RandomState(self.step_seed))
             mu, log_sigma = self.posterior(inputs)
-            logits = self.logits(pairs.dots(self._sample(mu, log_sigma, seed)))
-            edges, non_edges = logits.tensor_split([pairs.num_edges], dim=1)
-            reconstruction = softplus(-edges).mean(1) + softplus(non_edges).mean(1)
-            weights = [self._weight_now(p) / mu.shape[1] for p in self.penalties]
+            logits = self.logits(pairs.dots(self._sample(mu, log_sigma)))
+            reconstruction = reconstruction_loss(logits, pairs.num_edges)
+            weights = [self.penalty_weight(penalty) / mu.shape[1] for penalty in self.penalties]
             penalty = self._penalty(mu, log_sigma, weights)
             loss = reconstruction + penalty
-
             with torch.no_grad():
-                # This μ belongs to the weights before the step, and so does the row.
-                val_auc = self._validate(batch, mu if inputs is batch.inputs else None)
-                losses = torch.stack([loss, reconstruction, penalty, _rough_kl(mu, log_sigma)])
-        total, reconstructions, penalties, nats = losses.tolist()
-        for arm, this in enumerate(self.penalties):
-            if not math.isfinite(total[arm]) and arm not in self.failures:
-                self.fail(arm, this.blame(mu[arm], log_sigma[arm]))
-            nats[arm] = nats[arm] if this.variational else math.nan
-        self.record(
-            {
-                "loss": total,
-                "reconstruction": reconstructions,
-                "penalty": penalties,
-                "val_auc": val_auc,
-                "kl": nats,
-            }
-        )
+                if self._validates_late and self.global_step:
+                    self._complete_last_row(self._validation_of(mu, self.trainer.datamodule))  # type: ignore[attr-defined]
+                terms = torch.stack([loss, reconstruction, penalty, _rough_kl(mu, log_sigma)])
+        losses = dict(zip(("loss", "reconstruction", "penalty", "kl"), terms.tolist(), strict=True))
+        for arm, own in enumerate(self.penalties):
+            if not math.isfinite(losses["loss"][arm]) and arm not in self.failures:
+                self.fail(arm, own.diagnose(mu[arm], log_sigma[arm]))
+            if not own.variational:
+                losses["kl"][arm] = math.nan
+        self._losses = losses
+        if self._is_watched and len(self.penalties) == 1:
+            self.log_dict(finite_row(losses, 0), on_step=False, on_epoch=True, batch_size=1)
         return loss.sum()
 
+    def validate(self, inputs: Inputs, data: GraphDataModule) -> Columns:
+        inputs = self.training_inputs(data)  # in float32, whatever Lightning cast the batch to
+        return self._validation_of(self.posterior(inputs)[0], data)
+
+    def _validation_of(self, mu: Tensor, data: GraphDataModule) -> Columns:
+        pairs = self.train_batch(data).val
+        return {"val_auc": auc(*pairs.dots(mu).tensor_split([pairs.num_edges], dim=1)).tolist()}
+
+    @property
+    def _validates_late(self) -> bool:
+        """An epoch's weights are validated from the next step's μ, which saves a forward pass."""
+        return not self._is_watched and self.trains_as_it_infers()
+
+    def _complete_last_row(self, scores: Columns) -> None:
+        self.keep_best(self.selection_scores(scores))
+        for arm, rows in enumerate(self.history):
+            if arm not in self.failures:
+                rows[-1] |= finite_row(scores, arm)
+
     def on_train_epoch_end(self) -> None:
-        if self.current_epoch + 1 == self.trainer.max_epochs:
-            with torch.no_grad():
-                self._validate(self.batch(), None)
+        if not self._is_watched and not self._validates_late:
+            self.validate_now()
+        super().on_train_epoch_end()
 
-    def _validate(self, batch: Batch, mu: Tensor | None) -> list[float]:
-        mu = self.posterior(batch.inputs)[0] if mu is None else mu
-        dots = batch.val.dots(mu)
-        areas = auc(*dots.tensor_split([batch.val.num_edges], dim=1))
-        scores = areas.masked_fill(~dots.isfinite().all(1).cpu(), math.nan).tolist()
-        if self.global_step > 0:
-            self.keep_best(scores)
-        return scores
+    def epoch_metrics(self) -> Columns:
+        return {**super().epoch_metrics(), **self._losses} if self._is_watched else self._losses
 
-    def _sample(self, mu: Tensor, log_sigma: Tensor, seed: int) -> Tensor:
-        generator = torch.Generator(mu.device).manual_seed(seed)
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self._validates_late:
+            data = self.trainer.datamodule  # type: ignore[attr-defined]
+            with self.evaluating():
+                self._complete_last_row(self.validate(self.training_inputs(data), data))
+        super().on_save_checkpoint(checkpoint)
+
+    def _sample(self, mu: Tensor, log_sigma: Tensor) -> Tensor:
+        generator = torch.Generator(mu.device).manual_seed(self.step_seed)
         noise = torch.randn(mu.shape[1:], generator=generator, dtype=mu.dtype, device=mu.device)
         if not all(variational := [p.variational for p in self.penalties]):
             noise = noise * mu.new_tensor(variational)[:, None, None]
         return torch.addcmul(mu, log_sigma.exp(), noise)
 
-    def _weight_now(self, penalty: Penalty) -> float:
-        """Warm-up is zero for the first half of its share of training, and linear after."""
-        if not penalty.warmup:
-            return penalty.c
-        share = self.current_epoch / (penalty.warmup * (self.trainer.max_epochs or 1))
-        return penalty.c * min(max(2 * share - 1, 0), 1)
-
     def _penalty(self, mu: Tensor, log_sigma: Tensor, weights: list[float]) -> Tensor:
         """Neighbouring arms with one divergence share a call. An arm without weight makes none."""
         active = [
-            Penalty(p.name, p.q) if weight else Penalty()
-            for p, weight in zip(self.penalties, weights, strict=True)
+            replace(penalty, c=0, warmup=0) if weight else Penalty()
+            for penalty, weight in zip(self.penalties, weights, strict=True)
         ]
         runs = [(divergence, len(list(arms))) for divergence, arms in groupby(active)]
         sizes = [size for _, size in runs]
         parts = zip(runs, mu.split(sizes), log_sigma.split(sizes), strict=True)
         values = torch.cat([divergence(m, s).mean(1) for (divergence, _), m, s in parts])
         return values * values.new_tensor(weights)
-
-    @torch.no_grad()
-    def score(self, data: GraphDataModule) -> dict[str, float]:
-        batch = self.batch(data)
-        mu, log_sigma = self.posterior(batch.inputs)
-        if not (mu.isfinite().all() and log_sigma.isfinite().all()):
-            raise FloatingPointError("The encoder's output is not finite; lower model.lr.")
-        val, test = (p.dots(mu)[0].tensor_split([p.num_edges]) for p in (batch.val, batch.test))
-        return {
-            "val_auc": float(auc(*val)),
-            "test_auc": float(auc(*test)),
-            "test_ap": float(average_precision(*test)),
-            **posterior_metrics(mu[0], log_sigma[0], self.penalties[0]),
-            **probe_metrics(mu[0].cpu().numpy(), data.graph.node_labels, self.seed),
-        }
-
-    @torch.no_grad()
-    def embed(self, graph: Any) -> Tensor:
-        """μ for each node of a PyG or NetworkX graph, (N, d), from all the edges it has."""
-        graph = as_graph(graph)
-        features = on_device(self._features_of(graph), self.device)
-        with self.full_precision():
-            return self.posterior(Inputs(features, propagation(graph, self.device)))[0][0]
-
-    def _features_of(self, graph: Graph) -> Any:
-        kind: Features = self.hparams["features"]
-        width = self.hparams["num_features"]
-        if kind == "identity":
-            names = self.hparams["feature_names"] or map(str, range(width))
-            known = {name: i for i, name in enumerate(names)}
-            if new := [name for name in graph.node_ids if name not in known]:
-                raise InputError(
-                    "This model was trained without node features, so it knows only the nodes of "
-                    f"its own graph, and {new[0]!r} is not one of them."
-                )
-            rows = [known[name] for name in graph.node_ids]
-            return scipy.sparse.eye_array(width, dtype=np.float32, format="csr")[rows]
-        matrix = feature_matrix(graph, kind)
-        found = 0 if matrix is None else matrix.shape[1]
-        if found != width:
-            raise InputError(f"This model needs {width} features a node; the graph has {found}.")
-        return matrix
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Follow a move to another device, but stay in float32 under every trainer precision."""

@@ -9,12 +9,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ggae.autoencoder import Penalties
 from ggae.divergences import Penalty
-from ggae.ggva.datamodule import Batch
-from ggae.ggva.inputs import Features, Inputs, propagation
+from ggae.ggva.inputs import Batch, Inputs, propagation
 from ggae.ggva.module import NodeAutoencoder
 from ggae.ggva.sparse import Pairs
+from ggae.model import Penalties
+from ggae.nodes.features import Features
 
 
 class GGVAPlus(NodeAutoencoder):
@@ -63,9 +63,9 @@ class GGVAPlus(NodeAutoencoder):
 
     def lesson(self, batch: Batch, random: np.random.RandomState) -> tuple[Inputs, Pairs]:
         edges = random.permutation(batch.graph.edges)
-        asked, shown = np.split(edges, [max(round(self.hparams["hidden_edges"] * len(edges)), 1)])
-        adjacency = propagation(replace(batch.graph, edges=shown), batch.device)
-        pairs = Pairs(
-            asked, batch.fresh_non_edges(len(asked), random), batch.graph.num_nodes, batch.device
+        masked, visible = np.split(
+            edges, [max(round(self.hparams["hidden_edges"] * len(edges)), 1)]
         )
+        adjacency = propagation(replace(batch.graph, edges=visible), batch.device)
+        pairs = batch.pairs(masked, batch.fresh_non_edges(len(masked), random))
         return Inputs(batch.inputs.features, adjacency), pairs

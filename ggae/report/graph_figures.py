@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ggae.data.graph import simple_graph
-from ggae.geogae.pictures import gallery
+from ggae.graphs.pictures import gallery
 from ggae.report.collect import Sweep
 from ggae.report.figures import Styles, Titled, finish, panel_grid
 from ggae.report.tables import groups

@@ -1,83 +1,106 @@
-"""From a config to a data module, a model and a trainer, with every check before training."""
+"""From a config to a data module, a model and a trainer."""
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import lightning
-import pydantic
 from hydra.utils import get_object
 from lightning.pytorch.accelerators import CUDAAccelerator, MPSAccelerator
+from lightning.pytorch.callbacks import Callback, EarlyStopping
+from lightning.pytorch.loggers.logger import DummyLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ggae.autoencoder import Autoencoder
-from ggae.data.graph import Graph
+from ggae.data.graph import Graph, as_graphs
 from ggae.data.module import DataModule
 from ggae.divergences import Penalty
 from ggae.errors import InputError
+from ggae.imports import imported, own_arguments
+from ggae.runs.catalogue import is_shipped
+from ggae.runs.identity import is_plain, processes
 from ggae.runs.job import Config
-from ggae.runs.settings import valid, valid_arguments
+from ggae.runs.settings import valid_arguments, valid_for
+from ggae.seeding import seeded
 
-_TAKES = {"node": "one graph", "graph": "a collection of graphs"}
-_MODES = ("auto", "online", "offline", "disabled")
-
-
-def check(config: Config) -> None:
-    """Refuse settings that are wrong whatever the data."""
-    valid("q", config["q"], pydantic.PositiveFloat)
-    valid("c", config["c"], pydantic.NonNegativeFloat)
-    valid("warmup", config["warmup"], float)
-    valid("prepare", config["prepare"], bool)
-    if valid("seed", config["seed"], pydantic.NonNegativeInt) >= 2**32:
-        raise InputError("seed must be below 2³².")
-    valid("trainer.max_epochs", config["trainer"]["max_epochs"], pydantic.PositiveInt)
-    if config["logger"].get("mode", "auto") not in _MODES:
-        raise InputError(f"logger.mode must be one of {', '.join(_MODES)}.")
-    Penalty(**config["divergence"])
-    model_settings(config)
-    needs, has = model_class(config).data_module.level, config["dataset"]["level"]
-    if needs != has:
-        raise InputError(
-            f"model={config['model']['name']} takes {_TAKES[needs]}, and "
-            f"dataset={config['dataset']['name']} is {_TAKES[has]}."
-        )
-    if needs == "node" and is_distributed(config):
-        raise InputError("A node-level model trains on the whole graph at once: use one device.")
+# The keys of a data set's config that its `_target_` does not get, by level.
+_NOT_OF_THE_SOURCE = {"node": (), "graph": ("dim", "limit")}
 
 
 def is_distributed(config: Config) -> bool:
-    trainer = config["trainer"]
-    devices = trainer["devices"]
-    return "strategy" in trainer or (len(devices) if isinstance(devices, list) else devices) != 1
+    return "strategy" in config["trainer"] or processes(config) != 1
 
 
 def model_class(config: Config) -> type[Autoencoder]:
-    return _imported(config["model"]["_target_"])
+    kind = imported(target := config["model"]["_target_"])
+    if not (isinstance(kind, type) and issubclass(kind, Autoencoder)):
+        raise InputError(f"{target} is no model: it must be a subclass of one of ggae's bases.")
+    return kind
 
 
 def model_settings(config: Config) -> dict[str, Any]:
-    given = {k: v for k, v in config["model"].items() if k not in ("name", "_target_")}
-    return valid_arguments("model", model_class(config).__init__, given)
+    kind = model_class(config)
+    parameters = kind.constructor_parameters()
+    if not {"penalties", "seed"} <= parameters.keys():
+        raise InputError(
+            f"{kind.__name__}.__init__ must take **settings and pass them to its base class."
+        )
+    return valid_for("model", parameters, own_arguments(config["model"]))
 
 
-def build_model(configs: Sequence[Config], data: DataModule) -> Autoencoder:
-    """One model with an arm for each config."""
-    penalties = [Penalty(**config["divergence"]) for config in configs]
-    first = configs[0]
-    settings = model_settings(first) | {"penalties": penalties, "seed": first["seed"]}
-    return model_class(first).for_data(data, **settings)
+def penalty_of(config: Config) -> Penalty:
+    given = dict(config["divergence"])
+    if "_target_" in given:
+        shared = {key: given.pop(key) for key in ("name", "c", "warmup") if key in given}
+        return Penalty(**shared, function=given)
+    return Penalty(**valid_arguments("divergence", Penalty, given))
 
 
-def build_data(config: Config) -> DataModule:
+def build_model(
+    configs: Sequence[Config], data: DataModule, stored: Mapping[str, Any] | None = None
+) -> Autoencoder:
+    """One model with an arm for each config.
+
+    A resumed run passes its `stored` settings, because `for_data` may search and fit at length.
+    """
+    first, kind = configs[0], model_class(configs[0])
+    own = {"penalties": [penalty_of(config) for config in configs], "seed": first["seed"]}
+    with seeded(first["seed"]):
+        if stored:
+            return kind(**{**stored, **own})
+        model = kind.for_data(data, **model_settings(first), **own)
+    if not is_shipped(first["model"]["_target_"]):
+        _check_reopens(model)
+    return model
+
+
+def _check_reopens(model: Autoencoder) -> None:
+    """Find out before training, and not after it, that a checkpoint would not open."""
+    name, kept = type(model).__name__, model.hparams
+    if lost := sorted(model.constructor_parameters().keys() - kept.keys()):
+        raise InputError(
+            f"{name} does not store its setting {lost[0]}. "
+            "Call self.keep_settings(locals()) in its __init__, after super().__init__."
+        )
+    try:
+        json.dumps(dict(kept))
+    except TypeError as error:
+        raise InputError(f"The settings of {name} must be plain values: {error}.") from error
+
+
+def build_data(config: Config, source: list[Graph] | None = None) -> DataModule:
+    """`source` holds graphs from memory, in the place of those that the config names."""
     model = model_class(config)
     module = model.data_module
     options = valid_arguments("dataset", module.__init__, data_options(config, module))
-    source = {"_target_": config["dataset"]["_target_"], **source_arguments(config, module)}
-    data = module(_graphs(json.dumps(source)), seed=config["seed"], **options)  # type: ignore[call-arg]
-    model.check(data, model_settings(config) | {"penalty": Penalty(**config["divergence"])})
+    if source is None:
+        source = _graphs(config["dataset"]["_target_"], json.dumps(source_arguments(config)))
+    data = module(source, seed=config["seed"], **options)  # type: ignore[call-arg]
+    model.check(data, model_settings(config) | {"penalty": penalty_of(config)})
     return data
 
 
@@ -85,13 +108,16 @@ def data_options(config: Config, module: type[DataModule]) -> dict[str, Any]:
     return {key: value for key, value in config["dataset"].items() if key in module.options}
 
 
-def source_arguments(config: Config, module: type[DataModule]) -> dict[str, Any]:
-    others = ("name", "level", "latent_dim", "_target_", *module.options)
-    return {key: value for key, value in config["dataset"].items() if key not in others}
+def source_arguments(config: Config) -> dict[str, Any]:
+    others = ("level", "latent_dim", *_NOT_OF_THE_SOURCE[config["dataset"]["level"]])
+    return {k: v for k, v in own_arguments(config["dataset"]).items() if k not in others}
 
 
-def build_trainer(config: Config, **ours: Any) -> lightning.Trainer:
-    settings = config["trainer"]
+def build_trainer(
+    config: Config, model: Autoencoder | None = None, folder: Path | None = None, **ours: Any
+) -> lightning.Trainer:
+    """Without a model, the trainer serves only to check its settings."""
+    settings, callbacks = config["trainer"], _callbacks(config)
     has_gpu = settings["accelerator"] != "gpu" or any(
         kind.is_available() for kind in (CUDAAccelerator, MPSAccelerator)
     )
@@ -100,21 +126,48 @@ def build_trainer(config: Config, **ours: Any) -> lightning.Trainer:
     # Unless srun started a task for each device, Lightning must not act on SLURM's behalf.
     if not is_distributed(config) or os.environ.get("SLURM_NTASKS", "1") == "1":
         ours["plugins"] = [*ours.get("plugins", []), LightningEnvironment()]
-    ours |= {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    defaults: dict[str, Any] = {
+        "num_sanity_val_steps": 0,
+        "log_every_n_steps": 1,
+        "default_root_dir": folder,
+    }
+    if model and not any(isinstance(callback, EarlyStopping) for callback in callbacks):
+        defaults |= model.trainer_defaults(settings["max_epochs"], not is_plain(config))
+    ours |= {
+        "callbacks": [*callbacks, *ours.get("callbacks", [])],
+        # What a callback logs reaches the history without a logger, but some insist on one.
+        "logger": DummyLogger() if callbacks else False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+    }
     try:
-        return lightning.Trainer(**settings, **ours, use_distributed_sampler=False)
+        return lightning.Trainer(**defaults | settings, **ours, use_distributed_sampler=False)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"trainer: {error}") from error
 
 
+def _callbacks(config: Config) -> list[Callback]:
+    """A `monitor` of null stands for the metric that the model selects on."""
+    callbacks = []
+    for name, settings in (config.get("callbacks") or {}).items():
+        if not isinstance(settings, dict) or "_target_" not in settings:
+            raise InputError(f"callbacks.{name} needs a _target_.")
+        arguments = {key: value for key, value in settings.items() if key != "_target_"}
+        if arguments.get("monitor", "") is None:
+            arguments["monitor"] = model_class(config).select
+        try:
+            callbacks.append(imported(settings["_target_"])(**arguments))
+        except (MisconfigurationException, TypeError) as error:
+            raise InputError(f"callbacks.{name}: {error}") from error
+        if not isinstance(callbacks[-1], Callback):
+            raise InputError(f"callbacks.{name}: {settings['_target_']} is no Lightning Callback.")
+    return callbacks
+
+
 @lru_cache(maxsize=1)
-def _graphs(source: str) -> Any:
-    arguments = json.loads(source)
-    load = _imported(arguments.pop("_target_"))
-    graphs = load(**valid_arguments("dataset", load, arguments))
-    return [graphs] if isinstance(graphs, Graph) else graphs
-
-
-@lru_cache
-def _imported(target: str) -> Any:
-    return get_object(target)
+def _graphs(target: str, arguments: str) -> list[Graph]:
+    try:
+        load = get_object(target)
+    except ImportError:
+        load = imported(target)  # which says what to do
+    return as_graphs(load(**valid_arguments("dataset", load, json.loads(arguments))))

@@ -1,22 +1,44 @@
-"""The configs that ship with the package, which say what each stored name means."""
+"""The configs that ship with the package, which say what a stored run may name without trust."""
 
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hydra.utils import get_object
 from omegaconf import OmegaConf
 
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+_GROUPS = ("model", "encoder", "decoder", "dataset", "callbacks")
 
 
-def shipped(group: str, name: object) -> Any:
-    """The class or function behind a choice of `model` or `dataset`, or None if we have no such.
+@cache
+def shipped(group: str) -> dict[str, str]:
+    """The `_target_` of each choice of a group."""
+    return {
+        file.stem: target
+        for file in (CONF / group).glob("*.yaml")
+        for target in targets_in(read_yaml(file))
+        if target != "???"
+    }
 
-    A stored run is opened through this, so that it cannot name code to import.
-    """
-    for file in (CONF / group).glob("*.yaml"):
-        if file.stem == name:
-            config: Any = OmegaConf.load(file)
-            return get_object(config.get(group, config)["_target_"])
-    return None
+
+def is_shipped(target: str) -> bool:
+    return any(target in shipped(group).values() for group in _GROUPS)
+
+
+def targets_in(config: Any) -> Iterator[str]:
+    """Every import path in a config or in a model's settings."""
+    if isinstance(config, Mapping):
+        if "_target_" in config:
+            yield str(config["_target_"])
+        config = list(config.values())
+    if isinstance(config, list | tuple):
+        for value in config:
+            if not isinstance(value, str):
+                yield from targets_in(value)
+
+
+def read_yaml(path: Path) -> Any:
+    """Interpolations stay text."""
+    return OmegaConf.to_container(OmegaConf.load(path))

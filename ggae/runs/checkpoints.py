@@ -2,12 +2,13 @@
 
 import time
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import lightning
 import torch
-from lightning.pytorch.plugins import CheckpointIO
+from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning_utilities.core.apply_func import apply_to_collection
 from torch import Tensor
 
@@ -16,8 +17,10 @@ from ggae.autoencoder import Autoencoder
 from ggae.errors import InputError
 from ggae.runs.folder import FORMAT, check_format, write_history
 from ggae.runs.job import Job
+from ggae.seeding import seeded
 
 FILES = {"best": "best.ckpt", "final": "last.ckpt"}
+JOB_FILES = "<jobs>"  # the path under which the trainer saves to the jobs' folders
 _PER_ARM = ("state_dict", "best_state", "optimizer_states")
 
 Checkpoint = dict[str, Any]
@@ -39,12 +42,31 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 
 def restore(checkpoint: Checkpoint, model_class: type[Autoencoder]) -> Autoencoder:
-    model = model_class(**checkpoint["hyper_parameters"])
+    with seeded(0):  # building a model draws from the caller's generators
+        model = model_class(**checkpoint["hyper_parameters"])
     model.load_state_dict(checkpoint["state_dict"])
     return model.eval()
 
 
-class JobCheckpoints(CheckpointIO):
+def write_checkpoints(
+    job: Job, checkpoint: Checkpoint, history: Sequence[Mapping[str, float]], seconds: float
+) -> None:
+    """`last.ckpt` goes last, so the other files are never older than it."""
+    header = {
+        "format": FORMAT,
+        "model": job.config["model"]["name"],
+        "target": job.config["model"]["_target_"],
+        "hyper_parameters": dict(checkpoint["hyper_parameters"]),
+        "pytorch-lightning_version": lightning.__version__,
+    }
+    # Training may have stopped before any epoch could compete.
+    weights = checkpoint.get("best_state") or checkpoint["state_dict"]
+    _write(header | {"state_dict": weights}, job.folder / FILES["best"])
+    write_history(job.folder, history)
+    _write(checkpoint | header | {"fit_seconds": seconds}, job.folder / FILES["final"])
+
+
+class JobCheckpoints(TorchCheckpointIO):
     """Splits a model into its jobs' folders on saving, and joins them again on loading."""
 
     def __init__(self, jobs: Sequence[Job], model: Autoencoder) -> None:
@@ -55,30 +77,20 @@ class JobCheckpoints(CheckpointIO):
     def save_checkpoint(
         self, checkpoint: Checkpoint, path: Any, storage_options: Any = None
     ) -> None:
+        if Path(path).name != JOB_FILES:  # a user's callback asks for a file of its own
+            return super().save_checkpoint(checkpoint, path, storage_options)
         share = (time.perf_counter() - self._start) / len(self.jobs)
         for arm, job in enumerate(self.jobs):
             if arm in self.model.failures:
                 continue
-            last = self._arm(checkpoint, arm) | {
-                "format": FORMAT,
-                "model": job.config["model"]["name"],
-                "fit_seconds": self._earlier[arm] + share,
-            }
-            if last["best_state"]:
-                kept = ("format", "model", "hyper_parameters", "pytorch-lightning_version")
-                best = {key: last[key] for key in kept} | {"state_dict": last["best_state"]}
-                _write(best, job.folder / FILES["best"])
-            write_history(job.folder, self.model.history[arm])
-            _write(last, job.folder / FILES["final"])
+            seconds, rows = self._earlier[arm] + share, self.model.history[arm]
+            write_checkpoints(job, self._arm(checkpoint, arm), rows, seconds)
 
     def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> Checkpoint:
         parts = [read_checkpoint(job.folder / FILES["final"]) for job in self.jobs]
         self._earlier = [part["fit_seconds"] for part in parts]
         joined = {key: _join([part[key] for part in parts]) for key in _PER_ARM}
         return parts[0] | joined | {"arms": [part["arms"][0] for part in parts]}
-
-    def remove_checkpoint(self, path: Any) -> None:
-        Path(path).unlink()
 
     def _arm(self, checkpoint: Checkpoint, arm: int) -> Checkpoint:
         if len(self.jobs) == 1:

@@ -1,14 +1,20 @@
 """From Hydra's config objects to plain configs."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from hydra import compose, initialize_config_dir
 from hydra.core.config_loader import ConfigLoader
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf, open_dict
-from omegaconf.errors import MissingMandatoryValue
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from ggae.errors import InputError
+from ggae.runs.catalogue import CONF
 from ggae.runs.job import Config
 
 
@@ -21,6 +27,31 @@ def resolve(config: DictConfig, overrides: Sequence[str]) -> Config:
     except MissingMandatoryValue as error:
         raise InputError(f"This needs {error.full_key}=….") from error
     return plain
+
+
+def compose_config(overrides: Sequence[str]) -> Config:
+    """The config of `train.py` with these words. A calling Hydra program keeps its state."""
+    shared = GlobalHydra.instance()
+    outer, shared.hydra = shared.hydra, None
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            return resolve(compose("train", list(overrides)), overrides)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(hydra_message(error)) from error
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+def quoted(text: str) -> str:
+    """`text` as the value of an override, whatever it holds."""
+    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)  # no interpolation
+    return QuotedString(literal, Quote.single).with_quotes()
+
+
+def hydra_message(error: Exception) -> str:
+    message = str(error).partition("Config search path:")[0].strip()
+    hint = "Check its spelling. If only a swept model or data set has this key, use ++"
+    return message.replace("To append to your config use +", hint)
 
 
 def compose_jobs(

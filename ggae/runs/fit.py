@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -18,8 +19,10 @@ from ggae.errors import InputError
 from ggae.progress import console, progress_bar
 from ggae.runs import folder
 from ggae.runs.build import build_data, build_model, build_trainer, model_class
-from ggae.runs.checkpoints import FILES, JobCheckpoints, read_checkpoint, restore
-from ggae.runs.job import Job, identity
+from ggae.runs.checkpoints import FILES, JobCheckpoints, read_checkpoint, restore, write_checkpoints
+from ggae.runs.checks import check_all
+from ggae.runs.identity import DataKey
+from ggae.runs.job import Job, title
 from ggae.runs.logs import logging_to, set_up_logging
 from ggae.runs.restore import keep_data
 from ggae.runs.saver import Saver
@@ -30,22 +33,24 @@ log = logging.getLogger(__name__)
 SEND_SECONDS = 5  # a row each epoch would wake W&B's process, which stalls torch's threads
 
 
-def run(jobs: Sequence[Job]) -> None:
-    """Bring jobs that share a stack key to their `result.json`, from wherever each has got to."""
+def run(jobs: Sequence[Job], source: Any = None) -> None:
+    """Bring jobs that share a stack key to their `result.json`, from wherever each has got to.
+
+    `source` is data in memory, as in `build_data`.
+    """
     set_up_logging()
     gc.collect(1)  # the previous job's trainer, model and data refer to each other
+    data = build_data(jobs[0].config, source)
     if rank_zero_only.rank:  # type: ignore[attr-defined]
         console.quiet = True
-        _fit(jobs, build_data(jobs[0].config), _epochs_done(jobs[0]), [])
+        _fit(jobs, data, _epochs_done(jobs[0]), [])
         return
     with ExitStack() as stack:
         for path in sorted(job.folder for job in jobs):  # a second copy of a sweep waits here
             path.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path / ".lock"))
-        data = build_data(jobs[0].config)
-        ids = {
-            job.folder: folder.claim(job, identity(job.config, data.fingerprint)) for job in jobs
-        }
+        key = DataKey.of(data)
+        ids = {job.folder: folder.claim(job, key) for job in jobs}
         by_epoch = defaultdict(list)
         for job in jobs:
             if not folder.is_finished(job.folder):
@@ -54,6 +59,19 @@ def run(jobs: Sequence[Job]) -> None:
         for done, alike in by_epoch.items():
             with logging_to([job.folder for job in alike]):
                 _run_stack(alike, data, done, [ids[job.folder] for job in alike])
+
+
+def run_alone(job: Job, source: Any = None) -> None:
+    """A job outside a sweep, with the checks that a sweep makes beforehand."""
+    set_up_logging()
+    check_all([job.config])
+    if job.config["prepare"]:
+        prepare(job, source)
+        log.info("The data is ready.")
+        return
+    build_trainer(job.config)
+    folder.warn_of_changed_code([job])
+    run([replace(job, name=title(job, []))], source)
 
 
 def run_in_sweep(jobs: Sequence[Job]) -> None:
@@ -70,8 +88,8 @@ def give_up(jobs: Sequence[Job], cause: str) -> None:
             folder.write_result(job, error=cause)
 
 
-def prepare(job: Job) -> None:
-    data = build_data(job.config)
+def prepare(job: Job, source: Any = None) -> None:
+    data = build_data(job.config, source)
     build_model([job.config], data).prepare(data)
 
 
@@ -107,16 +125,25 @@ def _fit(
     """The arms that failed, and the device that was used."""
     config = jobs[0].config
     epochs = config["trainer"]["max_epochs"]
-    model = build_model([job.config for job in jobs], data)
+    last, start = jobs[0].folder / FILES["final"], time.perf_counter()
+    stored = read_checkpoint(last)["hyper_parameters"] if done else None
+    model = build_model([job.config for job in jobs], data, stored)
     model.prepare(data)
+    if not model.trains:
+        fitted = {"hyper_parameters": model.hparams, "state_dict": model.state_dict()}
+        write_checkpoints(jobs[0], fitted, [], time.perf_counter() - start)
+        return {}, build_trainer(config).strategy.root_device
     saver = Saver()
-    title = jobs[0].name if len(jobs) == 1 else f"{len(jobs)} jobs"
-    with progress_bar(title, epochs) as update, saver.deferring_signals():
+    name = jobs[0].name if len(jobs) == 1 else f"{len(jobs)} jobs"
+    with progress_bar(name, epochs) as update, saver.deferring_signals():
         callbacks = [_Watcher(trackers, update), saver]
-        trainer = build_trainer(config, callbacks=callbacks, plugins=[JobCheckpoints(jobs, model)])
+        plugins = [JobCheckpoints(jobs, model)]
+        trainer = build_trainer(
+            config, model, folder=jobs[0].folder, callbacks=callbacks, plugins=plugins
+        )
         try:
             torch.set_flush_denormal(True)  # a saturated penalty's gradients would crawl on a CPU
-            trainer.fit(model, data, ckpt_path=jobs[0].folder / FILES["final"] if done else None)
+            trainer.fit(model, data, ckpt_path=last if done else None)
         except FloatingPointError:
             if not model.failures:
                 raise
@@ -153,7 +180,7 @@ def _score(job: Job, data: DataModule, device: torch.device, tracker: Tracker) -
 def _epochs_done(job: Job) -> int:
     path = job.folder / FILES["final"]
     try:
-        return read_checkpoint(path)["epoch"] + 1 if path.exists() else 0
+        return read_checkpoint(path).get("epoch", -1) + 1 if path.exists() else 0
     except folder.NewerFormat:
         raise
     except InputError as error:
@@ -174,7 +201,8 @@ class _Watcher(Callback):
         self.trackers, self.update = trackers, update
         self.sent = time.monotonic()
 
-    def on_train_epoch_start(self, trainer: Trainer, model: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, model: Any, *_: Any) -> None:
+        """A stack completes an epoch's row in the next step."""
         if time.monotonic() - self.sent > SEND_SECONDS:
             for tracker, rows in zip(self.trackers, model.history, strict=False):
                 tracker.send_history(rows)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import math
 import platform
 import uuid
@@ -15,9 +16,14 @@ from omegaconf import OmegaConf
 
 from ggae.atomic import replacing
 from ggae.errors import InputError
+from ggae.runs.catalogue import read_yaml
+from ggae.runs.identity import DataKey, current_identity, identity
 from ggae.runs.job import Job
+from ggae.runs.provenance import changed_code, code_record
 
-FORMAT = 1
+log = logging.getLogger(__name__)
+
+FORMAT = 2
 
 
 def check_format(stored: object, path: Path) -> None:
@@ -76,34 +82,60 @@ def write_result(
         "versions": _versions(),
         "fit_seconds": fit_seconds,
         "metrics": {name: value for name, value in (metrics or {}).items() if math.isfinite(value)},
+        "code": code_record(job.config),
     }
     write_json(job.folder / "result.json", result)
 
 
 def write_history(folder: Path, rows: Sequence[Mapping[str, float]]) -> None:
-    columns = list(dict.fromkeys(name for row in rows for name in row))
+    columns = list(dict.fromkeys(["epoch", *(name for row in rows for name in row)]))
     with replacing(folder / "metrics.csv") as scratch, scratch.open("w", newline="") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows(rows)
 
 
-def claim(job: Job, identity: str) -> str:
+def claim(job: Job, data: DataKey) -> str:
     """Make the folder this job's, unless it is another's. Returns its lasting W&B id."""
     record = job.folder / ".hydra" / "job.json"
+    own, config = identity(job.config, data), record.with_name("config.yaml")
     if record.exists():
         stored = read_json(record)
-        if stored["identity"] != identity:
+        if stored["format"] == 1 and config.exists():
+            stored["identity"] = current_identity(stored["identity"], read_yaml(config), data)
+        if stored["identity"] != own:
             raise InputError(
                 f"{job.folder} holds a run with other settings or data. Choose another folder."
             )
         return stored["wandb_id"]
     record.parent.mkdir(parents=True, exist_ok=True)
-    OmegaConf.save(job.config, record.with_name("config.yaml"))
+    OmegaConf.save(job.config, config)
     OmegaConf.save(OmegaConf.create(job.overrides), record.with_name("overrides.yaml"))
     wandb_id = uuid.uuid4().hex[:12]
-    write_json(record, {"identity": identity, "wandb_id": wandb_id})
+    write_json(record, {"identity": own, "wandb_id": wandb_id, "code": code_record(job.config)})
     return wandb_id
+
+
+def warn_of_changed_code(jobs: Sequence[Job]) -> None:
+    """Work that is kept, finished or not, may come from an earlier version of the user's code."""
+    stale, targets = 0, set[str]()
+    for job in jobs:
+        record, result = job.folder / ".hydra" / "job.json", read_result(job.folder)
+        if result and result["status"] == "ok":
+            stored = result
+        elif (job.folder / "last.ckpt").exists() and record.exists():
+            stored = read_json(record)
+        else:
+            continue
+        if stored.get("code", {}).get("outside"):
+            changed = changed_code(stored["code"], code_record(job.config))
+            stale, targets = stale + bool(changed), targets | changed
+    if stale:
+        log.warning(
+            "The code of %s has changed since %d of these jobs ran. Their work is kept as it is: "
+            "use a new folder to train with the new code.",
+            *(", ".join(sorted(targets)), stale),
+        )
 
 
 @cache

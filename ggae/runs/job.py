@@ -1,7 +1,5 @@
 """A job is a resolved config and a folder."""
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +7,9 @@ from typing import Any
 
 Config = dict[str, Any]
 
-# A divergence copies the q, c and warm-up that it uses, so the originals decide nothing.
-_WITHOUT_EFFECT = ("q", "c", "warmup", "arm", "ablation", "logger", "prepare")
+# Top-level keys that count only through their copy in another group, if that group takes one.
+COPIED = {"q": "divergence", "c": "divergence", "warmup": "divergence"}
+COPIED |= {"encoder": "model", "decoder": "model"}
 
 
 @dataclass(frozen=True)
@@ -22,26 +21,15 @@ class Job:
     group: str | None = None  # the sweep
 
 
-def identity(config: Config, fingerprint: str) -> str:
-    """Equal for two jobs exactly when they compute the same thing on the same data."""
-    return _digest([_without(config, _WITHOUT_EFFECT), fingerprint])
-
-
-def stack_key(config: Config) -> str:
-    """Equal for jobs that differ only in their penalty."""
-    return _digest(_without(config, (*_WITHOUT_EFFECT, "divergence")))
-
-
 def setting(job: Job, key: str) -> Any:
     """What a command-line key is worth in this job; None where the job does not use it."""
-    if key in ("q", "c", "warmup"):
-        return _plain(job.config["divergence"].get(key))
-    value: Any = job.config
+    owner = COPIED.get(key.partition(".")[0])
+    value: Any = job.config[owner] if owner else job.config
     for part in key.split("."):
         value = value.get(part) if isinstance(value, Mapping) else None
     if isinstance(value, Mapping):
         return value.get("name") or _overrides(job).get(key)
-    return str(value) if isinstance(value, list) else _plain(value)
+    return str(value) if isinstance(value, list) else plain(value)
 
 
 def varied(jobs: Sequence[Job]) -> list[str]:
@@ -56,7 +44,7 @@ def title(job: Job, keys: Sequence[str]) -> str:
 
 
 def _unused(key: str) -> set[None]:
-    return {None} if key in ("q", "c", "warmup") else set()
+    return {None} if key.partition(".")[0] in COPIED else set()
 
 
 def _overrides(job: Job) -> dict[str, str]:
@@ -64,18 +52,10 @@ def _overrides(job: Job) -> dict[str, str]:
     return {key: value for key, _, value in pairs if not key.startswith(("hydra", "logger"))}
 
 
-def _without(config: Config, keys: Sequence[str]) -> Config:
-    return {key: value for key, value in config.items() if key not in keys}
-
-
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """With 1e3 as 1000."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(_plain(value), sort_keys=True).encode()).hexdigest()[:12]

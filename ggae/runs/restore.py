@@ -1,7 +1,8 @@
-"""Open a run folder: its model and its data. Nothing that it stores is imported or executed."""
+"""Open a run folder: its model and its data. It imports only what we ship or the user trusts."""
 
 import os
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,44 +13,79 @@ from ggae.autoencoder import Autoencoder
 from ggae.data.module import DataModule
 from ggae.data.packing import pack, unpack
 from ggae.errors import InputError
-from ggae.runs.build import data_options, source_arguments
-from ggae.runs.catalogue import CONF, shipped
-from ggae.runs.checkpoints import FILES, read_checkpoint, restore
-from ggae.runs.folder import FORMAT, check_format, read_json
+from ggae.imports import imported
+from ggae.runs.build import data_options, model_class, source_arguments
+from ggae.runs.catalogue import read_yaml, shipped, targets_in
+from ggae.runs.checkpoints import FILES, Checkpoint, read_checkpoint, restore
+from ggae.runs.folder import FORMAT, check_format, read_json, read_result
 from ggae.runs.job import Job
 
 DATA = "data.npz"
 
 
-def load(run: str | os.PathLike[str], checkpoint: str = "best") -> Any:
+def load(run: str | os.PathLike[str], checkpoint: str = "best", trust: Collection[str] = ()) -> Any:
     """The model of a run folder, on the CPU, at its `"best"` or `"final"` checkpoint.
 
     A node-level model offers `embed(graph)`; a graph-level one `encode(graphs)` and `decode(z)`.
+    `trust` names the modules outside ggae that the run may import.
     """
     if checkpoint not in FILES:
         raise InputError(f"checkpoint must be best or final, not {checkpoint!r}.")
     folder = Path(run)
-    if not any((folder / file).exists() for file in (*FILES.values(), "result.json")):
-        what = (
-            "a sweep; choose one of its folders" if (folder / "sweep.json").exists() else "no run"
-        )
-        raise InputError(f"{folder} is {what}.")
+    check_is_run(folder)
     path = folder / FILES[checkpoint]
     stored = read_checkpoint(path)
-    if (kind := shipped("model", stored.get("model"))) is None:
-        raise InputError(f"{path} holds the model {stored.get('model')!r}, which is not in {CONF}.")
+    target = _model_target(stored, path)
+    _check_trust(target, stored.get("hyper_parameters"), trust, folder)
+    kind = model_class({"model": {"_target_": target}})
     try:
         return restore(stored, kind)
     except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{path} is damaged: its weights do not fit its model.") from error
+        raise InputError(
+            f"{path} is damaged, or the model's code has changed: its weights do not fit."
+        ) from error
+
+
+def check_is_run(folder: Path) -> None:
+    if not any((folder / file).exists() for file in (*FILES.values(), "result.json")):
+        is_sweep = (folder / "sweep.json").exists()
+        what = "a sweep; choose one of its folders" if is_sweep else "no run"
+        raise InputError(f"{folder} is {what}.")
+
+
+def _model_target(stored: Checkpoint, path: Path) -> str:
+    """A checkpoint of format 1 has only the model's name, and its run's config has the class."""
+    if stored["format"] > 1:
+        return str(stored.get("target"))
+    if result := read_result(path.parent):
+        return result["config"]["model"]["_target_"]
+    if (config := path.parent / ".hydra" / "config.yaml").exists():
+        return read_yaml(config)["model"]["_target_"]
+    if (name := stored.get("model")) not in shipped("model"):
+        raise InputError(f"{path} holds the model {name!r}, which is not in conf/model.")
+    return shipped("model")[name]
+
+
+def _check_trust(target: str, settings: Any, trust: Collection[str], folder: Path) -> None:
+    trust = [trust] if isinstance(trust, str) else list(trust)
+    layers = {*shipped("encoder").values(), *shipped("decoder").values()}
+    outside = {target} - set(shipped("model").values()) | set(targets_in(settings)) - layers
+    modules = sorted({name.rpartition(".")[0] for name in outside})
+    if missing := [m for m in modules if not any(f"{m}.".startswith(f"{t}.") for t in trust)]:
+        if not all(part.isidentifier() for module in missing for part in module.split(".")):
+            raise InputError(f"{folder} is damaged: it names {min(outside)!r} as its code.")
+        needed = [*trust, *missing]
+        raise InputError(
+            f"{folder} uses code from outside ggae ({', '.join(sorted(outside))}), and opening it "
+            f"would import that. If you trust it, add trust=[{','.join(needed)}], or in Python "
+            f"trust={needed}."
+        )
 
 
 def keep_data(job: Job, data: DataModule) -> None:
     """Store the graphs and their split in the run, unless its data set's name finds them again."""
     dataset = job.config["dataset"]
-    loader = shipped("dataset", dataset["name"])
-    is_ours = loader and f"{loader.__module__}.{loader.__name__}" == dataset["_target_"]
-    if "path" in dataset or not is_ours:
+    if "path" in dataset or shipped("dataset").get(dataset["name"]) != dataset["_target_"]:
         arrays: Any = pack(data.graphs) | {f"split_{k}": v for k, v in data.split.items()}
         with replacing(job.folder / DATA) as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, format=FORMAT, **arrays)
@@ -60,13 +96,13 @@ def load_data(folder: Path, model: Autoencoder) -> DataModule:
     result = read_json(folder / "result.json")
     config, module = result["config"], model.data_module
     options = data_options(config, module) | {"seed": config["seed"]}
-    loader = shipped("dataset", config["dataset"]["name"])
+    loader = shipped("dataset").get(config["dataset"]["name"])
     if (folder / DATA).exists() or loader is None or "path" in config["dataset"]:
         arrays = _read_arrays(folder / DATA)
         split = {k.removeprefix("split_"): v for k, v in arrays.items() if k.startswith("split_")}
         data = module(unpack(arrays), split=split, **options)
     else:
-        data = module(loader(**source_arguments(config, module)), **options)
+        data = module(imported(loader)(**source_arguments(config)), **options)
     if data.fingerprint != result["data"].get("fingerprint"):
         raise InputError(f"The data differs from what {folder} was trained on.")
     return data

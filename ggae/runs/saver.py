@@ -9,6 +9,8 @@ from typing import Any
 from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
+from ggae.autoencoder import is_last_epoch
+from ggae.runs.checkpoints import JOB_FILES
 from ggae.runs.signals import STOPS, handling, interrupt
 
 SAVE_SECONDS = 30
@@ -32,7 +34,8 @@ class Saver(Checkpoint):
         self._deliver()
 
     def on_train_start(self, trainer: Trainer, *_: Any) -> None:
-        signal.signal(signal.SIGTERM, self._defer)  # Lightning's handler exits with status 0
+        if self._previous:
+            signal.signal(signal.SIGTERM, self._defer)  # Lightning's handler exits with status 0
 
     def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
         if self._up_to_date and trainer.world_size == 1:  # no need to sit out a long epoch
@@ -40,15 +43,23 @@ class Saver(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, *_: Any) -> None:
         signalled = trainer.strategy.reduce_boolean_decision(bool(self._pending), all=False)
-        is_last = trainer.current_epoch + 1 == trainer.max_epochs or trainer.should_stop
         is_late = time.monotonic() - self._saved_at > SAVE_SECONDS
-        self._up_to_date = trainer.strategy.broadcast(signalled or is_last or is_late)
+        self._up_to_date = trainer.strategy.broadcast(
+            signalled or is_last_epoch(trainer) or is_late
+        )
         if self._up_to_date:
-            trainer.save_checkpoint("last.ckpt", weights_only=False)
+            trainer.save_checkpoint(JOB_FILES, weights_only=False)
             self._saved_at = time.monotonic()
         if signalled:
             self._pending = self._pending or [signal.SIGTERM]  # another process got it
             self._deliver()
+
+    def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint["should_stop"] = trainer.should_stop
+
+    def on_load_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
+        """A run that stopped early, and was interrupted while it was scored, trains no further."""
+        trainer.should_stop = checkpoint.get("should_stop", False)
 
     def _defer(self, number: int, frame: Any) -> None:
         self._pending.append(number)

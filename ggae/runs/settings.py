@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, get_type_hints
+from typing import Any
 
 import pydantic
 
@@ -13,9 +13,15 @@ from ggae.errors import InputError
 def valid_arguments(
     group: str, function: Callable[..., Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    hints = get_type_hints(function, include_extras=True)
-    if unknown := given.keys() - inspect.signature(function).parameters.keys():
+    return valid_for(group, inspect.signature(function, eval_str=True).parameters, given)
+
+
+def valid_for(
+    group: str, parameters: Mapping[str, inspect.Parameter], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    if unknown := given.keys() - parameters.keys():
         raise InputError(f"{group}.{min(unknown)} is not a setting of this {group}.")
+    hints = {key: p.annotation for key, p in parameters.items() if p.annotation is not p.empty}
     return {
         key: valid(f"{group}.{key}", value, hints.get(key, Any)) for key, value in given.items()
     }

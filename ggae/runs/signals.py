@@ -1,6 +1,7 @@
 """Ctrl-C and SIGTERM as one exception."""
 
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,8 @@ def interrupt(number: int, frame: Any = None) -> None:
 @contextmanager
 def handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[dict[int, Any]]:
     """Use `handler` inside the block. Yields the handlers that it displaces."""
+    if threading.current_thread() is not threading.main_thread():
+        numbers = ()  # signals reach only the main thread
     previous = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield previous

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ggae.runs.folder import read_json, write_json
+from ggae.runs.identity import DataKey, current_identity, identity
 from ggae.runs.job import Job, title, varied
 
 log = logging.getLogger(__name__)
@@ -26,15 +27,16 @@ def read_jobs(sweep: Path) -> dict[str, Job]:
     }
 
 
-def register(sweep: Path, wanted: Sequence[tuple[str, Job]]) -> list[Job]:
-    """Give each (identity, job) its name and folder. A job that is known keeps its folder."""
-    unique = dict(reversed(wanted))
-    unique = {key: unique[key] for key, _ in wanted}
+def register(sweep: Path, wanted: Sequence[tuple[Job, DataKey]]) -> list[Job]:
+    """Give each job its name and folder. A job that is known keeps its folder."""
+    unique: dict[str, Job] = {}
+    for job, data in wanted:
+        unique.setdefault(identity(job.config, data), job)
     if repeats := len(wanted) - len(unique):
         log.info("%d of %d jobs repeat another's settings, and run once.", repeats, len(wanted))
     sweep.mkdir(parents=True, exist_ok=True)
     with FileLock(sweep / ".lock"):
-        known = read_jobs(sweep)
+        known = _under_current_identities(read_jobs(sweep), wanted)
         jobs = known | unique
         keys = varied(list(jobs.values()))
         for key, job in jobs.items():
@@ -53,6 +55,19 @@ def register(sweep: Path, wanted: Sequence[tuple[str, Job]]) -> list[Job]:
         }
         write_json(sweep / MANIFEST, {"jobs": listed})
     return [jobs[key] for key in unique]
+
+
+def _under_current_identities(
+    known: dict[str, Job], wanted: Sequence[tuple[Job, DataKey]]
+) -> dict[str, Job]:
+    sources = {(job.config["dataset"]["name"], data) for job, data in wanted}
+    current = {}
+    for key, job in known.items():
+        for name, data in sources:
+            if name == job.config["dataset"]["name"]:
+                key = current_identity(key, job.config, data)
+        current[key] = job
+    return current
 
 
 def jobs_in(sweep: Path, folders: Sequence[str]) -> list[Job]:

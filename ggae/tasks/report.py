@@ -8,9 +8,9 @@ from ggae.tasks.request import Outcome, Request
 
 
 def report(request: Request) -> Outcome:
-    if (request.run / "result.json").exists():
-        raise InputError(f"{request.run} is one run. A report is made of a sweep's folder.")
-    sweep = collect(request.run)
+    if (request.folder / "result.json").exists():
+        raise InputError(f"{request.folder} is one run. A report is made of a sweep's folder.")
+    sweep = collect(request.folder)
     out = request.output("report", "")
     write_report(sweep, out)
     return Outcome(f"Wrote {out / 'report.html'}", main_table(sweep))

@@ -5,54 +5,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ggae.data.collection_file import load_graphs
-from ggae.data.graph import Graph
-from ggae.data.graph_file import load_graph
 from ggae.errors import InputError
-from ggae.runs.restore import load, load_data
+from ggae.runs.run import Run
 
 _OWN_FILES = {"result.json", "metrics.csv", "details.json", "sweep.json"}
-_LEVELS = {"node": "ggva or ggva_plus", "graph": "a graph-level model"}
 
 
 @dataclass
 class Request:
-    run: Path
+    folder: Path
     out: Path | None
     overwrite: bool
+    trust: list[str]
 
     @cached_property
-    def model(self) -> Any:
-        return load(self.run)
-
-    @cached_property
-    def data(self) -> Any:
-        return load_data(self.run, self.model)
-
-    @property
-    def level(self) -> str:
-        return self.model.data_module.level
-
-    def require(self, level: str) -> None:
-        if self.level != level:
-            raise InputError(f"This task needs a run of {_LEVELS[level]}, and {self.run} is none.")
-
-    def graph(self, file: str | None, features: Any, header: bool | None) -> Graph:
-        """The user's file, or else the run's whole graph, held-out edges included."""
-        if file is None and features is not None:
-            raise InputError("task.features belongs to the graph in task.input.")
-        if file is None:
-            return self.data.graph
-        is_given = self.model.hparams["features"] == "given"
-        columns = self.model.hparams["feature_names"] if is_given else None
-        return load_graph(file, features, header=header, columns=columns)
-
-    def graphs(self, file: str | None) -> list[Graph]:
-        return self.data.graphs if file is None else load_graphs(file)
+    def run(self) -> Run:
+        return Run(self.folder, self.trust)
 
     def output(self, default: str, *suffixes: str) -> Path:
         """Where to write: a file with one of `suffixes`, or a folder if "" is among them."""
-        path = self.out or self.run / default
+        path = self.out or self.folder / default
         is_folder = "" in suffixes and path.suffix.lower() not in filter(None, suffixes)
         if not is_folder and path.suffix.lower() not in suffixes:
             raise InputError(f"out must end in {' or '.join(suffixes)}.")

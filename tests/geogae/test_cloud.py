@@ -9,10 +9,10 @@ import ggae
 from ggae.data.benchmarks import tu
 from ggae.data.graph import as_graph, simple_graph
 from ggae.geogae import samples as sampling
-from ggae.geogae.canonical import canonical_order
 from ggae.geogae.datamodule import CollectionDataModule
 from ggae.geogae.samples import PaperRecipe, make_samples, smallest_dim
 from ggae.geogae.tokens import PathRecipe, TwinRecipe, edited, expanded
+from ggae.graphs.canonical import canonical_order
 
 SHAPES = {
     "one node": nx.empty_graph(1),

@@ -2,22 +2,25 @@
 
 import dataclasses
 
+import lightning
 import networkx as nx
 import numpy as np
 import pytest
 import torch
+from lightning.pytorch.plugins import MixedPrecision
 
 import ggae
 from ggae.data.generators import families
 from ggae.data.graph import as_graph, simple_graph
 from ggae.divergences import Penalty
 from ggae.geogae import start
-from ggae.geogae.batches import Batch, Batches
+from ggae.geogae.batches import Batch
 from ggae.geogae.datamodule import CollectionDataModule
-from ggae.geogae.metrics import compare
 from ggae.geogae.model import GeoGAE
 from ggae.geogae.pca import CloudPCA
 from ggae.geogae.plus import GeoGAEPlus
+from ggae.graphs.batches import Batches
+from ggae.graphs.metrics import compare
 
 SMALL = {"token_dim": 16, "latent_dim": 24}
 RICH = SMALL | {"attributes": "decode", "penalties": [Penalty("tsallis", 0.8, 1)]}
@@ -130,7 +133,7 @@ def test_every_weight_gets_a_finite_gradient(name, bf16):
 @torch.no_grad()
 def test_cached_decoding_equals_uncached(bundle):
     model = GeoGAE(dim=4, max_nodes=12, bundle=bundle, **SMALL)
-    model.write[-1].bias[4::5] = -100  # never stop
+    model.decoder_output[-1].bias[4::5] = -100  # never stop
     z, earlier = torch.linspace(-2, 2, 48).view(2, 24), torch.empty(2, 0, 4 * bundle)
     for _ in range(12 // bundle):
         balls = model.decoder_pass(z, earlier)[0]
@@ -163,10 +166,10 @@ def test_test_graphs_do_not_shape_a_model(name):
 
 def test_each_pass_of_batches_takes_every_sample_once():
     model, data = build("geogae")
-    lessons = model.samples(data, "train")
-    batches = Batches(lessons, 4, seed=0)
+    samples = model.samples(data, "train")
+    batches = Batches(samples, 4, seed=0)
     second = [id(s) for step in range(len(batches)) for s in batches.at(len(batches) + step)]
-    assert sorted(second) == sorted(map(id, lessons))
+    assert sorted(second) == sorted(map(id, samples))
 
 
 def test_the_control_equals_scikit_learns_pca():
@@ -199,3 +202,46 @@ def test_plus_beats_the_control_in_a_small_latent(train, results):
     assert all(
         plus[f"best/{name}"] > control[f"best/{name}"] for name in ("test_f1", "test_f1_noisy")
     )
+
+
+@pytest.mark.parametrize("name", ["geogae", "plus", "control"])
+def test_z_and_the_decoded_graph_depend_on_more_than_the_size(name):
+    model, _ = build(name)
+    z = model.encode([nx.cycle_graph(9), nx.star_graph(8), nx.complete_graph(9)])
+    assert torch.pdist(z).min() > 0.05
+    batch = Batch.of(model.make_samples([as_graph(nx.cycle_graph(9))] * 2), model.device)
+    if model.trains:  # and the decoder reads z
+        model.noise = torch.Generator().manual_seed(0)
+        own, other = (model.reconstruction_loss(z[[k, k]], batch)[0][0] for k in (0, 1))
+        assert abs(own - other) > 1e-3
+
+
+def test_later_passes_read_the_decoders_own_output():
+    model, data = build("geogae")
+    batch, read = Batch.of(model.samples(data, "train")[:2], model.device), []
+    model.decoder_input.register_forward_hook(lambda _, inputs, out: read.append(inputs[0]))
+    model.reconstruction_loss(model.posterior(batch)[0], batch)
+    assert len(read) == 3 and not any(torch.allclose(read[0], later) for later in read[1:])
+
+
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+def test_a_stock_trainer_with_max_steps_gets_a_schedule_and_a_warm_up(precision):
+    data = CollectionDataModule(families()[::9], dim=4)
+    model = GeoGAE.for_data(data, **SMALL, penalties=[Penalty("kl", c=1, warmup=0.5)])
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+    trainer = lightning.Trainer(max_steps=8, accelerator="cpu", precision=precision, **quiet)
+    trainer.fit(model, data)
+    rates = [model.lr_factor(step) for step in range(8)]
+    assert rates == sorted(rates, reverse=True) and 0 < rates[-1] < 0.02
+    assert all(row["penalty"] > 0 and "val_f1" in row for row in model.history[0])
+
+
+def test_gradients_are_unscaled_before_they_are_clipped():
+    data = CollectionDataModule(families()[::9], dim=4)
+    model = GeoGAE.for_data(data, **SMALL)
+    scaling = MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu", init_scale=8))
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+    settings = {"max_steps": 1, "limit_val_batches": 0, "gradient_clip_val": 0.01}
+    lightning.Trainer(accelerator="cpu", plugins=[scaling], **settings, **quiet).fit(model, data)
+    norm = torch.nn.utils.get_total_norm([weight.grad for weight in model.parameters()])
+    assert float(norm) == pytest.approx(0.01, rel=1e-3)

@@ -1,5 +1,6 @@
 import lightning
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -8,6 +9,7 @@ from torch_geometric.utils import from_networkx
 
 from ggae.ggva.datamodule import GraphDataModule
 from ggae.ggva.model import GGVA
+from ggae.ggva.plus import GGVAPlus
 
 
 @pytest.mark.parametrize("density", [0.1, 1.0])
@@ -21,7 +23,7 @@ def test_the_encoder_and_its_gradient_equal_pygs(density):
     for name, layer in layers.items():
         layer.lin.weight.data = getattr(model, f"{name}_weight").data[0].T.clone()
         layer.bias.data = getattr(model, f"{name}_bias").data.normal_(std=0.1)[0, 0].clone()
-    hidden, batch = layers["hidden"](graph.x, seen).relu(), model.batch(data)
+    hidden, batch = layers["hidden"](graph.x, seen).relu(), model.train_batch(data)
     mu, log_sigma = layers["mu"](hidden, seen), layers["sigma"](hidden, seen)
     ours = model.posterior(batch.inputs)
     torch.testing.assert_close((ours[0][0], ours[1][0]), (mu, log_sigma))
@@ -51,9 +53,7 @@ def test_a_seed_fixes_the_metrics_and_q_one_is_the_kl(train, results):
 def test_the_best_checkpoint_has_the_best_validation_score(train, results):
     run = train("trainer.max_epochs=40")
     metrics, history = results(run)[0]["metrics"], pd.read_csv(run / "metrics.csv")
-    assert metrics["best/val_auc"] == pytest.approx(
-        max(*history["val_auc"][1:], metrics["final/val_auc"])
-    )
+    assert metrics["best/val_auc"] == pytest.approx(history["val_auc"].max())
 
 
 def test_warm_up_is_zero_and_then_rises(train):
@@ -93,3 +93,23 @@ def test_cora_reproduces_the_paper(mirror, train, results):
         assert result["metrics"]["final/kl"] == pytest.approx(nats, rel=0.15)
         assert result["metrics"]["best/test_auc"] == pytest.approx(area, abs=0.04)
     assert not paper
+
+
+def test_plus_is_asked_only_about_edges_that_its_encoder_does_not_see():
+    data = GraphDataModule(nx.gnm_random_graph(40, 120, seed=0))
+    model = GGVAPlus.for_data(data, hidden_edges=0.25)
+    inputs, pairs = model.lesson(model.train_batch(data), np.random.RandomState(0))
+    seen = (inputs.adjacency @ torch.eye(40)[None])[0].triu(1) > 0
+    assert not seen[pairs.first, pairs.second].any()
+    assert (pairs.num_edges, int(seen.sum())) == (26, 102 - 26)
+
+
+def test_plus_gives_all_rows_one_length_and_mixes_hops():
+    graph = from_networkx(nx.gnm_random_graph(30, 60, seed=0))
+    graph.x = torch.randn(30, 5, generator=torch.Generator().manual_seed(0))
+    model = GGVAPlus.for_data(GraphDataModule(graph), hops=2, latent_dim=4)
+    rows = torch.nn.functional.normalize(graph.x @ model.projection[0])
+    step = GCNConv(4, 4, bias=False)
+    step.lin.weight.data = torch.eye(4)
+    once = step(rows, graph.edge_index)
+    torch.testing.assert_close(model.embed(graph), rows + once + step(once, graph.edge_index))

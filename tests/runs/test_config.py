@@ -1,23 +1,34 @@
 import pytest
 import torch
-from hydra import compose, initialize_config_dir
 
-from ggae.runs.build import check
 from ggae.runs.catalogue import CONF
-from ggae.runs.compose import resolve
+from ggae.runs.checks import check
+from ggae.runs.compose import compose_config
 
 
 def choices(group):
-    return sorted(file.stem for file in (CONF / group).glob("*.yaml"))
+    return sorted(file.stem for file in (CONF / group).glob("*.yaml") if file.stem != "custom")
 
 
 def composed(*overrides):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve(compose("train", list(overrides)), overrides)
+    return compose_config(overrides)
 
 
 @pytest.mark.parametrize(
-    "group", ["model", "divergence", "arm", "trainer", "logger", "ablation", "experiment", "tuned"]
+    "group",
+    [
+        "model",
+        "encoder",
+        "decoder",
+        "callbacks",
+        "divergence",
+        "arm",
+        "trainer",
+        "logger",
+        "ablation",
+        "experiment",
+        "tuned",
+    ],
 )
 def test_every_choice_composes_and_passes_the_checks(group):
     for choice in choices(group):
@@ -62,6 +73,14 @@ def test_defaults_follow_the_model_and_the_data_and_yield_to_the_command_line():
         ("model=geogae model.encoder_heads=5", "multiple"),
         ("model=cloud_pca divergence=kl", "no posterior"),
         ("-m model=geogae trainer=ddp", "single runs"),
+        ("encoder=sage", "belongs to model=gae"),
+        ("model=gae encoder=custom", "needs .*encoder._target_"),
+        ("model=gae encoder=custom encoder._target_=nowhere.E", "Cannot import nowhere"),
+        ("model=gae +encoder.depth=3", "encoder: cannot build.*depth"),
+        ("model=gae decoder=custom decoder._target_=torch.nn.ReLU", "decoder: cannot build"),
+        ("divergence=custom divergence._target_=torch.add", r"shape \(..., d\) to"),
+        ("model._target_=json.JSONDecoder", "is no model"),
+        ("+callbacks.mine._target_=json.JSONDecoder", "no Lightning Callback"),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing(train, tmp_path, line, message):

@@ -26,6 +26,7 @@ def test_the_folder_and_its_result(run, results):
         "versions",
         "fit_seconds",
         "metrics",
+        "code",
     ]
     names = "val_auc test_auc test_ap kl active_units sigma effective_rank saturation"
     names += " probe_f1 probe_nmi"
@@ -75,8 +76,8 @@ def test_loading_refuses_what_it_cannot_trust(run, copy_of, tmp_path):
     whole, stored = path.read_bytes(), torch.load(path)
     changes = {
         "more than weights": {"extra": Trap(tmp_path / "ran")},
-        "Upgrade": {"format": 2},
-        "not in": {"model": "os.system"},
+        "Upgrade": {"format": 99},
+        "trust=.os.": {"target": "os.system"},
     }
     for message, change in changes.items():
         torch.save(stored | change, path)

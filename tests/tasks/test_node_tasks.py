@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ggae
 from ggae.data.graph import as_graph
-from ggae.tasks import links
+from ggae.nodes import scorers
 
 NAMES = {0: "007", 1: "NA", 2: "=1+1", 3: "José"}
 GRAPH = nx.relabel_nodes(nx.karate_club_graph(), lambda node: NAMES.get(node, f"n{node}"))
@@ -55,15 +55,19 @@ def test_links_are_all_the_missing_edges_and_no_known_one(run, evaluate, tmp_pat
     assert read(tmp_path / "some.csv")["source"].tolist() == ["007", "007", "NA", "NA"]
 
 
+@pytest.mark.parametrize(
+    "kind", [scorers.DotScorer, lambda z: scorers.DecoderScorer(z, scorers.inner_products)]
+)
 @given(st.integers(0, 99), st.integers(1, 40), st.sampled_from([30, 200, 10_000]))
-def test_the_search_in_blocks_equals_brute_force(seed, k, block):
+def test_the_search_in_blocks_equals_brute_force(kind, seed, k, block):
     graph = nx.gnm_random_graph(25, 60, seed)
     z = torch.randn(25, 3, generator=torch.Generator().manual_seed(seed))
     ranked = sorted(nx.non_edges(graph), key=lambda pair: -float(z[pair[0]] @ z[pair[1]]))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(links, "BLOCK", block)
-        overall = links.best_overall(z, as_graph(graph), k).tolist()
-        own = links.best_for(z, as_graph(graph), np.array([4, 7]), k).tolist()
+        patch.setattr(scorers, "BLOCK", block)
+        scorer = kind(z)
+        overall = scorer.best_overall(as_graph(graph), k).tolist()
+        own = scorer.best_for(as_graph(graph), np.array([4, 7]), k).tolist()
     assert list(map(set, overall)) == list(map(set, ranked[:k]))
     assert [set(pair) for pair in own if pair[0] == 7] == [
         set(pair) for pair in ranked if 7 in pair

@@ -13,7 +13,7 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from ggae.data.graph import Graph, pair_codes
-from ggae.geogae.attributes import Coding
+from ggae.graphs.attributes import Coding
 
 _SUMS = ("f1", "exact", "size_error", "node_f1", "node_rmse", "edge_f1", "edge_rmse")
 PROBE_GRAPHS = 20_000

@@ -3,9 +3,9 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ggae.data.graph import simple_graph
-from ggae.geogae.attributes import Coding
 from ggae.geogae.losses import focal, rescaled
-from ggae.geogae.metrics import compare, edge_f1
+from ggae.graphs.attributes import Coding
+from ggae.graphs.metrics import compare, edge_f1
 
 PATH = simple_graph(4, [(0, 1), (1, 2), (2, 3)])
 EMPTY = simple_graph(2, [])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ggae.data.graph import Graph
-from ggae.geogae.metrics import edge_f1, shared_edges
+from ggae.graphs.metrics import edge_f1, shared_edges
 
 MAX_DRAWN_EDGES = 3000
 _STYLES: dict[str, dict[str, Any]] = {

@@ -30,7 +30,7 @@ def test_nothing_held_out_reaches_training_or_messages(size, density, seed):
         GGVA.for_data(data, non_edges="fresh"),
         GGVAPlus.for_data(data),
     ):
-        batch = model.batch(data)
+        batch = model.train_batch(data)
         inputs, pairs = model.lesson(batch, np.random.RandomState(seed))
         asked = unordered(torch.stack([pairs.first, pairs.second], 1))
         assert not held & set(asked) and not edges & set(asked[pairs.num_edges :])
@@ -41,7 +41,7 @@ def test_nothing_held_out_reaches_training_or_messages(size, density, seed):
 
 def test_degree_features_count_training_edges_only():
     data = GraphDataModule(nx.gnm_random_graph(50, 200, 0))
-    level = data.batch("degree", torch.device("cpu")).inputs.features[:, 0]
+    level = GGVA(3, "degree").training_inputs(data).features[:, 0]
     assert float((50**level - 1).sum()) == pytest.approx(
         2 * len(data.split["train_edges"]), rel=1e-4
     )

@@ -1,0 +1,2 @@
+name: dot
+_target_: ggae.nodes.decoders.DotDecoder

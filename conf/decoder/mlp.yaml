@@ -1,0 +1,3 @@
+name: mlp
+_target_: ggae.nodes.decoders.MLPDecoder
+hidden_channels: 32

@@ -1,0 +1,17 @@
+# @package _global_
+defaults:
+  - override /divergence: kl
+  - override /encoder: gcn
+  - override /decoder: dot
+
+c: 1
+model:
+  name: gae
+  _target_: ggae.nodes.gae.GAE
+  encoder: ${encoder}
+  decoder: ${decoder}
+  latent_dim: 16
+  lr: 0.01
+  non_edges: fresh  # drawn anew in each epoch; or fixed
+trainer:
+  max_epochs: 200

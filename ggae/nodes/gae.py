@@ -1,0 +1,162 @@
+"""`model=gae`: any encoder, any decoder and any divergence, as ordinary PyTorch modules."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import scipy.sparse
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from ggae.data.graph import Graph
+from ggae.divergences import Penalty, kl
+from ggae.errors import InputError
+from ggae.imports import imported, own_arguments
+from ggae.model import Penalties
+from ggae.nodes.datamodule import GraphDataModule
+from ggae.nodes.decoders import DotDecoder
+from ggae.nodes.features import Features, given_features, identity_rows
+from ggae.nodes.module import Inference, LinkModel, reconstruction_loss
+from ggae.nodes.scorers import DecoderScorer, DotScorer
+from ggae.seeding import derived_seed
+
+EMBEDDING_DIM = 64  # of the learnt vector that stands in for a node's features
+
+
+class Inputs(NamedTuple):
+    x: Tensor  # (N, num_features), or (N,) rows of the embedding
+    edge_index: Tensor  # (2, 2E), both directions of each edge
+
+
+class LinkBatch(NamedTuple):
+    inputs: Inputs
+    edge_label_index: Tensor  # (2, P): edges, then non-edges
+    num_edges: int
+
+
+class GAE(LinkModel):
+    """Minimises the loss on edges + the loss on non-edges + (c / N) · mean divergence.
+
+    `encoder` and `decoder` are configs: a `_target_` and its own arguments. With a divergence the
+    encoder gives twice `latent_dim` channels, which are read as μ and then log σ.
+
+    Reference: Kipf and Welling 2016, "Variational Graph Auto-Encoders".
+    """
+
+    def __init__(
+        self,
+        encoder: dict[str, Any],
+        decoder: dict[str, Any],
+        num_features: int,
+        features: Features = "given",
+        feature_names: list[str] | None = None,  # the node ids, for identity features
+        penalties: Penalties = (Penalty(),),
+        seed: int = 0,
+        latent_dim: PositiveInt = 16,
+        lr: PositiveFloat = 0.01,
+        non_edges: Literal["fixed", "fresh"] = "fresh",
+    ) -> None:
+        super().__init__(penalties, seed)
+        self.keep_settings(locals())
+        self.out_channels = latent_dim * (2 if self.penalties[0].variational else 1)
+        is_given = features == "given"
+        with self.seeded(seed):
+            self.embedding = (
+                nn.Identity() if is_given else nn.Embedding(num_features, EMBEDDING_DIM)
+            )
+            in_channels = num_features if is_given else EMBEDDING_DIM
+            self.encoder = _built(
+                "encoder", encoder, in_channels=in_channels, out_channels=self.out_channels
+            )
+            self.decoder = _built("decoder", decoder, in_channels=latent_dim)
+
+    @classmethod
+    def check(cls, data: GraphDataModule, settings: Mapping[str, Any]) -> None:
+        """Build both modules and try them on a path, which costs nothing on a large graph."""
+        values = data.graph.node_values
+        width = EMBEDDING_DIM if values is None else values.shape[1]
+        own = {key: value for key, value in settings.items() if key != "penalty"}
+        model = cls(num_features=width, penalties=[settings["penalty"]], **own)
+        edge_index = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
+        with model.evaluating():
+            mu, _ = model.posterior(Inputs(torch.ones(3, width), edge_index))
+            if (shape := tuple(model.decoder(mu, edge_index).shape)) != (4,):
+                raise InputError(f"For 4 pairs the decoder must return shape (4,), not {shape}.")
+
+    @classmethod
+    def memory(cls, data: GraphDataModule, settings: Mapping[str, Any]) -> int:
+        """PyG's layers may hold a row of features for each message."""
+        values = data.graph.node_values
+        width = (EMBEDDING_DIM if values is None else values.shape[1]) + 8 * settings["latent_dim"]
+        return 8 * width * (data.graph.num_nodes + 2 * len(data.graph.edges))
+
+    def encoder_inputs(self, graph: Graph) -> Inputs:
+        if self.hparams["features"] == "given":
+            x = given_features(graph, self.hparams["num_features"])
+            x = x.toarray() if scipy.sparse.issparse(x) else x
+        else:
+            x = identity_rows(graph, self.hparams)
+        edge_index = torch.tensor(graph.edges.T, dtype=torch.long, device=self.device)
+        return Inputs(
+            torch.tensor(x, device=self.device), torch.cat([edge_index, edge_index.flip(0)], 1)
+        )
+
+    def train_batch(self, data: GraphDataModule, step: int) -> LinkBatch:
+        edges, non_edges = data.split["train_edges"], data.split["train_non_edges"]
+        if self.hparams["non_edges"] == "fresh":
+            random = np.random.RandomState(derived_seed(self.seed, step))
+            non_edges = data.fresh_non_edges(len(edges), random)
+        pairs = torch.tensor(np.concatenate([edges, non_edges]).T, dtype=torch.long)
+        return LinkBatch(self.training_inputs(data), pairs, len(edges))
+
+    def posterior(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
+        """μ, and with a divergence log σ, each (N, latent_dim)."""
+        out = self.encoder(self.embedding(inputs.x), inputs.edge_index).float()
+        if out.shape != (wanted := (len(inputs.x), self.out_channels)):
+            raise InputError(
+                f"The encoder must return (N, out_channels) = {wanted}, not {tuple(out.shape)}."
+            )
+        if not self.penalties[0].variational:
+            return out, None
+        mu, log_sigma = out.chunk(2, dim=1)
+        return mu, self.capped(log_sigma)
+
+    def training_step(self, batch: LinkBatch, batch_idx: int) -> Tensor:
+        penalty = self.penalties[0]
+        mu, log_sigma = self.posterior(batch.inputs)
+        z, terms = mu, {}
+        if log_sigma is not None:
+            generator = torch.Generator(self.device).manual_seed(self.step_seed)
+            z = mu + log_sigma.exp() * torch.randn(
+                mu.shape, generator=generator, device=self.device
+            )
+            weight = self.penalty_weight(penalty) / len(mu)
+            terms["penalty"] = weight * penalty(mu, log_sigma).mean() if weight else z.new_zeros(())
+            terms["kl"] = kl(mu.detach(), log_sigma.detach()).mean()
+        logits = self.decoder(z, batch.edge_label_index).float()
+        reconstruction = reconstruction_loss(logits, batch.num_edges)
+        loss = reconstruction + terms.get("penalty", 0)
+        if not loss.isfinite():
+            self.fail(0, penalty.diagnose(mu, log_sigma))
+        terms = {"loss": loss, "reconstruction": reconstruction} | terms
+        self.log_dict(terms, on_step=False, on_epoch=True, batch_size=1)
+        return loss
+
+    def infer(self, inputs: Inputs) -> list[Inference]:
+        mu, log_sigma = self.posterior(inputs)
+        is_dot = type(self.decoder) is DotDecoder
+        return [
+            Inference(DotScorer(mu) if is_dot else DecoderScorer(mu, self.decoder), mu, log_sigma)
+        ]
+
+
+def _built(role: str, config: Mapping[str, Any], **sizes: int) -> nn.Module:
+    make = imported(config["_target_"])
+    try:
+        module = make(**sizes, **own_arguments(config))
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{role}: cannot build {config['_target_']}: {error}") from error
+    if not isinstance(module, nn.Module):
+        raise InputError(f"{role}: {config['_target_']} is no torch.nn.Module.")
+    return module

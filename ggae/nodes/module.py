@@ -1,0 +1,121 @@
+"""The base of every node-level model: validation, scoring and embedding."""
+
+import math
+from typing import Any, ClassVar, NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from ggae.autoencoder import Autoencoder, Columns
+from ggae.data.graph import Graph, as_graph
+from ggae.divergences import Penalty
+from ggae.errors import InputError
+from ggae.nodes.datamodule import GraphDataModule
+from ggae.nodes.features import feature_settings
+from ggae.nodes.metrics import auc, average_precision, posterior_metrics, probe_metrics
+from ggae.nodes.scorers import Scorer
+
+
+class Inference(NamedTuple):
+    """What one arm makes of a graph."""
+
+    scorer: Scorer
+    mu: Tensor | None = None  # (N, d)
+    log_sigma: Tensor | None = None  # (N, d)
+
+
+class LinkModel(Autoencoder):
+    """A subclass says what it reads of a graph (`encoder_inputs`) and makes of that (`infer`)."""
+
+    data_module = GraphDataModule
+    scored: ClassVar[tuple[str, ...]] = ("best", "final")
+    select = "val_auc"
+    max_identity: ClassVar[float] = math.inf  # nodes without features that get a weight each
+
+    def encoder_inputs(self, graph: Graph) -> Any:
+        """On the model's device. They may depend on the kind of features, and on no weight."""
+        raise NotImplementedError
+
+    def infer(self, inputs: Any) -> list[Inference]:
+        """One for each arm."""
+        raise NotImplementedError
+
+    def train_batch(self, data: GraphDataModule, step: int) -> Any:
+        raise NotImplementedError
+
+    def num_batches(self, data: GraphDataModule) -> int:
+        """In an epoch."""
+        return 1
+
+    @classmethod
+    def for_data(cls, data: GraphDataModule, **settings: Any) -> Self:
+        return cls(**settings | feature_settings(data.training_graph, cls.max_identity))
+
+    def training_inputs(self, data: GraphDataModule) -> Any:
+        """Messages pass along training edges only, in validation and testing too."""
+        key = type(self), self.hparams.get("features"), self.device
+        return data.memo(key, lambda: self.encoder_inputs(data.training_graph))
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.trainer.world_size > 1:
+            raise InputError(
+                "A node-level model trains on the whole graph at once: use one device."
+            )
+        return torch.optim.Adam(self.parameters(), self.hparams["lr"], fused=self.can_fuse)
+
+    def penalty_weight(self, penalty: Penalty) -> float:
+        """c, with a warm-up that is zero for the first half of its share and linear after."""
+        if not penalty.warmup:
+            return penalty.c
+        share = self.global_step / (penalty.warmup * self.total_steps)
+        return penalty.c * min(max(2 * share - 1, 0), 1)
+
+    def validation_step(self, inputs: Any, batch_idx: int) -> None:
+        with self.full_precision():
+            self._scores = self.validate(inputs, self.trainer.datamodule)  # type: ignore[attr-defined]
+
+    def validation_scores(self) -> Columns:
+        return self._scores
+
+    def validate(self, inputs: Any, data: GraphDataModule) -> Columns:
+        scorers = [inference.scorer for inference in self.infer(inputs)]
+        return {"val_auc": [float(auc(*_held_out(scorer, data, "val"))) for scorer in scorers]}
+
+    def score(self, data: GraphDataModule) -> dict[str, float]:
+        with self.evaluating():
+            scorer, mu, log_sigma = self.infer(self.training_inputs(data))[0]
+            if not all(part is None or part.isfinite().all() for part in (mu, log_sigma)):
+                raise FloatingPointError("The encoder's output is not finite; lower model.lr.")
+            test = _held_out(scorer, data, "test")
+            metrics = {
+                "val_auc": float(auc(*_held_out(scorer, data, "val"))),
+                "test_auc": float(auc(*test)),
+                "test_ap": float(average_precision(*test)),
+            }
+            if mu is not None:
+                metrics |= posterior_metrics(mu, log_sigma, self.penalties[0])
+                metrics |= probe_metrics(mu.cpu().numpy(), data.graph.node_labels, self.seed)
+        return metrics
+
+    def inference(self, graph: Any) -> Inference:
+        """From all the edges of a PyG or NetworkX graph. Use its scorer within `evaluating`."""
+        with self.evaluating():
+            return self.infer(self.encoder_inputs(as_graph(graph)))[0]
+
+    def embed(self, graph: Any) -> Tensor:
+        """μ for each node of a PyG or NetworkX graph, (N, d), from all the edges it has."""
+        if (mu := self.inference(graph).mu) is None:
+            raise InputError("This model scores pairs, and has no vectors. Use task=links.")
+        return mu
+
+
+def reconstruction_loss(logits: Tensor, num_edges: int) -> Tensor:
+    """(..., edges + non-edges) to (...): the mean loss on edges plus the mean on non-edges."""
+    edges, non_edges = logits.tensor_split([num_edges], dim=-1)
+    return softplus(-edges).mean(-1) + softplus(non_edges).mean(-1)
+
+
+def _held_out(scorer: Scorer, data: GraphDataModule, part: str) -> tuple[Tensor, Tensor]:
+    """The scores of a part's edges, and those of its non-edges."""
+    return scorer.pairs(data.split[f"{part}_edges"]), scorer.pairs(data.split[f"{part}_non_edges"])

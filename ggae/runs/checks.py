@@ -1,0 +1,57 @@
+"""Refuse settings that are wrong whatever the data."""
+
+from collections.abc import Sequence
+
+import pydantic
+import torch
+
+from ggae.divergences import Penalty
+from ggae.errors import InputError
+from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of
+from ggae.runs.job import Config
+from ggae.runs.settings import valid
+
+_TAKES = {"node": "one graph", "graph": "a collection of graphs"}
+_MODES = ("auto", "online", "offline", "disabled")
+
+
+def check_all(configs: Sequence[Config]) -> None:
+    """The jobs of one command. In a sweep, an encoder may be meant for some of its models."""
+    for config in configs:
+        check(config)
+    for part in ("encoder", "decoder"):
+        if any(part in c for c in configs) and not any(part in c["model"] for c in configs):
+            raise InputError(f"{part} belongs to model=gae; this model has its own.")
+
+
+def check(config: Config) -> None:
+    valid("q", config["q"], pydantic.PositiveFloat)
+    valid("c", config["c"], pydantic.NonNegativeFloat)
+    valid("warmup", config["warmup"], float)
+    valid("prepare", config["prepare"], bool)
+    if valid("seed", config["seed"], pydantic.NonNegativeInt) >= 2**32:
+        raise InputError("seed must be below 2³².")
+    valid("trainer.max_epochs", config["trainer"]["max_epochs"], pydantic.PositiveInt)
+    if config["logger"].get("mode", "auto") not in _MODES:
+        raise InputError(f"logger.mode must be one of {', '.join(_MODES)}.")
+    if (penalty := penalty_of(config)).function:
+        _try_divergence(penalty, penalty.function["_target_"])
+    model_settings(config)
+    needs, has = model_class(config).data_module.level, config["dataset"]["level"]
+    if needs != has:
+        raise InputError(
+            f"model={config['model']['name']} takes {_TAKES[needs]}, and "
+            f"dataset={config['dataset']['name']} is {_TAKES[has]}."
+        )
+    if needs == "node" and is_distributed(config):
+        raise InputError("A node-level model trains on the whole graph at once: use one device.")
+
+
+def _try_divergence(penalty: Penalty, target: str) -> None:
+    mu = torch.linspace(-1, 1, 24).view(2, 3, 4)
+    try:
+        value = penalty(mu, mu / 2)
+    except (TypeError, RuntimeError) as error:
+        raise InputError(f"divergence: {target}(mu, log_sigma, …) failed: {error}") from error
+    if getattr(value, "shape", None) != (2, 3):
+        raise InputError(f"divergence: {target} must take shape (..., d) to shape (...).")
