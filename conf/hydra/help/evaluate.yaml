@@ -4,7 +4,7 @@ defaults:
 template: |
   Use a run or a sweep. Nothing here trains.
 
-    python evaluate.py run=PATH [task=...] [out=PATH] [overwrite=true]
+    python evaluate.py run=PATH [task=...] [out=PATH] [overwrite=true] [trust=[MODULE,...]]
 
   == Tasks ==
   report       a sweep's tables, figures and page (the default for a sweep)

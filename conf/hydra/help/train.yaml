@@ -18,7 +18,7 @@ template: |
   Any key in the config below can be set too, as in model.lr=0.005.
 
   == Groups (group=choice) ==
-  ggva and ggva_plus take one graph; geogae, geogae_plus and cloud_pca take a collection.
+  ggva, ggva_plus and gae take one graph; geogae, geogae_plus and cloud_pca take a collection.
   `tuned` holds a model's settings for a data set and is chosen for you.
 
   $APP_CONFIG_GROUPS
