@@ -1,7 +1,6 @@
 """The public data sets. Each is checked against its known counts or hash."""
 
 import hashlib
-import io
 import pickle
 import re
 import zipfile
@@ -87,7 +86,7 @@ def qm9() -> list[Graph]:
         _expect("uncharacterized molecules", len(excluded), 3054)
         with zipfile.ZipFile(paths[0]) as archive:
             table = pd.read_csv(archive.open("gdb9.sdf.csv"), index_col="mol_id")
-            molecules = read_sdf(io.BytesIO(archive.read("gdb9.sdf")), "gdb9.sdf")
+            molecules = read_sdf(archive.read("gdb9.sdf").decode(), "gdb9.sdf")
         targets = dict(zip(table.index, table.to_numpy(np.float32), strict=True))
         kept = [replace(m, target=targets[m.name]) for m in molecules if m.name not in excluded]
         _expect("molecules, to the nearest ten,", round(len(kept), -1), 130_830)

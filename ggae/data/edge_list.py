@@ -1,133 +1,178 @@
-"""Edge lists: CSV, TSV, SNAP and KONECT."""
+"""Edge lists: CSV, TSV, SNAP, KONECT, Parquet and DataFrames."""
 
-import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from ggae.data.text_table import SOURCES, TARGETS, TextTable, plain, read_table, to_numbers
+from ggae.data.adjacency import refuse_lists
+from ggae.data.cells import counts_rows, is_boolean, matching, read_times, to_booleans, to_numbers
+from ggae.data.column_names import Column, is_header_word, matches, plain, subject
+from ggae.data.endpoints import Pair, choose_endpoints, named_pair, names_two_kinds, spoken
+from ggae.data.header import lacks_a_name, split_header, with_row_names
+from ggae.data.limits import check_counts
+from ggae.data.node_ids import numbered
+from ggae.data.parsed import Parsed, two_kinds
+from ggae.data.phrases import amount, listed
+from ggae.data.table import Cells, Table
+from ggae.data.text_table import read_table
 from ggae.errors import InputError
 
-log = logging.getLogger(__name__)
+_LABELS = ("label", "y", "exists", "link", "isedge")  # of pairs that are edges, and that are not
 
-_PREAMBLE = 5  # a header may follow this many title lines
+
+@dataclass(frozen=True)
+class EdgeOptions:
+    """The user's settings of these names."""
+
+    header: bool | None = None
+    columns: Sequence[Column] | None = None
+    bipartite: bool | None = None
+    time: Column | None = None
 
 
 def read_pairs(
-    path: Path, header: bool | None = None, known: Collection[str] = ()
-) -> tuple[np.ndarray, bool]:
-    """(E, 2) ids as strings, and whether the file has further columns.
+    source: Path | pd.DataFrame,
+    header: bool | None = None,
+    known: Collection[str] = (),
+    columns: Sequence[Column] | None = None,
+) -> tuple[np.ndarray, list[str]]:
+    """(rows, 2) ids as text, with no row left out, and the names of their two columns.
 
-    A first row of `known` ids is no header.
+    A first row that begins with a `known` id is no header.
     """
-    table = read_table(path)
-    if table.cells.shape[1] < 2:
-        raise InputError(f"{path}, line {table.cells.index[0]}: an edge needs two endpoints.")
-    if header is None and all(cell in known for cell in table.cells.iloc[0, :2]):
-        header = False
-    skipped, columns = _named_columns(table) if header is not False else (0, [])
-    if not columns:
-        skipped, columns = _unnamed_start(table, header), [0, 1]
-        if skipped and plain(table.cells.iat[skipped - 1, 1]) == "weight":
-            raise InputError(f"{path}: name the endpoints' columns source and target.")
-    if skipped and columns == [0, 1] and _counts_rows(table, skipped):
-        above = table.cells.iloc[skipped - 1]
-        if not above.iloc[0] or not above.iloc[-1]:  # the row numbers of pandas or R
-            columns = [1, 2]
-        elif plain(above.iloc[0]) not in SOURCES:
-            raise InputError(
-                f"{path}: its first column, {above.iloc[0]!r}, could be nodes or row numbers. "
-                "Name the endpoints' columns source and target."
-            )
-    ends = table.cells.iloc[skipped:, columns]
-    if not len(ends):
-        raise InputError(f"{path} has a header and no edges.")
-    table.refuse((ends == "").any(axis=1), "an edge needs two endpoints")
-    if table.separator == " ":
-        widths = (table.cells.iloc[skipped:] != "").sum(axis=1)
-        further = table.cells.iloc[skipped:, 2:][widths > widths.min()].replace("", "0")
-        if np.isnan(to_numbers(further, " ")).any():
-            table.refuse(
-                widths != widths.median(),
-                "the number of columns changes; put ids with spaces in quotation marks",
-            )
-    return ends.to_numpy(), table.cells.shape[1] > 2
+    table, ends = _locate(read_table(source), EdgeOptions(header, columns), known)
+    cells = _endpoint_cells(table, ends)
+    return cells.to_numpy().reshape(-1, 2), [table.names[k] for k in ends]
 
 
-def _named_columns(table: TextTable) -> tuple[int, list[int]]:
-    """How many rows precede the edges, and the endpoints' columns, if a header names them."""
-    for skipped, row in enumerate([table.comment, *table.cells.head(_PREAMBLE + 1).to_numpy()]):
-        names = [plain(cell) for cell in row]
-        found = [[k for k, name in enumerate(names) if name in kind] for kind in (SOURCES, TARGETS)]
-        # "source" and "target" win over a "start" and an "end", which may be dates.
-        found = [sorted(ks, key=lambda k: names[k] not in ("source", "target")) for ks in found]
-        if all(found) and not _recurs(table, skipped, [row[ks[0]] for ks in found]):
-            return skipped, [ks[0] for ks in found]
-    return 0, []
+def parse_edge_list(table: Table, options: EdgeOptions) -> Parsed:
+    table, ends = _locate(table, options)
+    check_counts(table.source, edges=len(table))
+    time = None if options.time is None else table.find(options.time)
+    is_edge, notes = _edge_rows(table, {*ends, time})
+    others = [name for k, name in enumerate(table.names) if name and k not in (*ends, time)]
+    if others:
+        notes.append(f"ignored column {listed(others, 5)}")
+    layout = f"columns {spoken(table, ends)}" + ("" if table.header else " (no header)")
+    if time is not None:
+        layout += f", times in {table.names[time]}"
+    parsed = _numbered_ends(table, ends, options.bipartite, layout)
+    times = None if time is None else read_times(table, time)[is_edge]
+    notes = [*parsed.notes, *table.notes, *notes]
+    return replace(parsed, pairs=parsed.pairs[is_edge], times=times, notes=tuple(notes))
 
 
-def _unnamed_start(table: TextTable, header: bool | None) -> int:
-    """How many rows precede the edges, when no header has a name that we know."""
-    cells = table.cells
-    is_number = ~np.isnan(to_numbers(cells.head(200), table.separator))
-    titles = 0
-    while titles < min(_PREAMBLE, len(cells) - 1) and _is_title(table, titles, is_number):
-        log.warning("%s, line %d: skipped as a title.", table.path.name, cells.index[titles])
-        titles += 1
-    if header is not None:
-        return titles + header
-    first, below = cells.iloc[titles], is_number[titles + 1 :]
-    if is_number[titles, :2].all() or _recurs(table, titles + 1, list(first[:2])) or not len(below):
-        return titles
-    if (below.all(0) & ~is_number[titles] & (first != "")).any():  # words above a column of numbers
-        if is_number[titles, :2].any():
-            log.warning("%s, line %d: skipped as a title.", table.path.name, cells.index[titles])
-        return titles + 1
-    names, ids = list(first[:2]), cells.iloc[titles + 1 : titles + 200, :2].to_numpy().ravel()
-    if (below.all(0) & is_number[titles]).any() or set(map(_stem, names)) <= set(map(_stem, ids)):
-        return titles  # a weight like the others, or n1, n2 above n3, n4
-    raise InputError(
-        f"{table.path}, line {cells.index[titles]}: {names[0]!r} and {names[1]!r} could be a "
-        "header or an edge. Name the columns source and target, or set header to true or false."
+def _locate(table: Table, options: EdgeOptions, known: Collection[str] = ()) -> tuple[Table, Pair]:
+    """The rows of edges, and the columns of their endpoints."""
+    if options.columns is not None and len(options.columns) != 2:
+        raise InputError("dataset.columns needs two columns, as in [source,target] or [1,3].")
+    wanted = [
+        name for name in options.columns or () if isinstance(name, str) and not name.isdecimal()
+    ]
+
+    def is_named(row: list[str]) -> bool:
+        return all(matches(row, name) for name in wanted) if wanted else bool(named_pair(row))
+
+    table.refuse(np.full(1, table.widths.max() < 2), "an edge needs two endpoints")
+    table = split_header(table, is_named, options.header, known)
+    if not len(table):
+        raise InputError(f"{table.source} has a header and no edges.")
+    if table.header is None and any(map(is_header_word, table.commented_header or [])):
+        table = replace(table, header=table.commented_header)
+    if lacks_a_name(table) and _has_row_numbers(table):
+        table = with_row_names(table)
+    if options.columns is None:
+        refuse_lists(table)
+        table.refuse(table.widths < 2, "an edge needs two endpoints")
+        taken = [] if options.time is None else [table.find(options.time)]
+        return table, choose_endpoints(table, taken)
+    first, second = map(table.find, options.columns)
+    if first == second:
+        raise InputError("dataset.columns names the same column twice.")
+    return table, (first, second)
+
+
+def _has_row_numbers(table: Table) -> bool:
+    """Not so if the column without a name is the last, and holds weights."""
+    last = table.column(table.usual_width - 1)[:1000]
+    return counts_rows(table.column(0)[:1000]) and not matching(last, r"^-?\d*\.\d+$").any()
+
+
+def _endpoint_cells(table: Table, ends: Pair) -> Cells:
+    """Two for each row."""
+    cells = table.column(*ends)
+    if pc.any(is_empty := pc.equal(cells, "")).as_py():
+        table.refuse(np.reshape(is_empty, (-1, 2)).any(1), "an edge needs two endpoints")
+    _refuse_split_ids(table, ends)
+    return cells
+
+
+def _refuse_split_ids(table: Table, ends: Pair) -> None:
+    """A row with too many cells may hold `Doe, J.` without quotes, or else an optional weight.
+
+    It is refused if it would bring a new id, and the next cell could be the true endpoint.
+    """
+    usual = table.widths.min() if table.separator == " " else len(table.names)
+    if not (is_wide := table.widths > usual).any():
+        return
+    wide = table.where(is_wide)
+    ids = table.where(~is_wide).column(*ends).unique()
+    is_known = [np.asarray(pc.is_in(wide.column(k), ids)) for k in (*ends, max(ends) + 1)]
+    is_number = ~np.isnan(to_numbers(wide.column(max(ends) + 1), table.separator))
+    could_be_id = is_known[2] if matching(ids, r"^\d+$").all() and table.header else ~is_number
+    wide.refuse(
+        ~(is_known[0] & is_known[1]) & (could_be_id | ~is_number),
+        "the number of columns changes; put an id that holds the separator in quotation marks",
     )
 
 
-def _is_title(table: TextTable, row: int, is_number: np.ndarray) -> bool:
-    """One cell that is no id, or, between spaces, words above rows that are shorter or numeric."""
-    cells = [cell for cell in table.cells.iloc[row] if cell]
-    if is_number[row, 0] or _recurs(table, row + 1, cells[:1]):
-        return False
-    usual = (table.cells.tail(200) != "").sum(axis=1).median()
-    return len(cells) == 1 or (table.separator == " " and len(cells) > usual)
+def _edge_rows(table: Table, used: Collection[int | None]) -> tuple[np.ndarray | slice, list[str]]:
+    """A row of weight 0, or of label 0 beside labels 1, is a pair that is no edge."""
+    for k, name in enumerate(table.header or []):
+        if k in used:
+            continue
+        if plain(name) == "weight":
+            is_zero = to_numbers(table.column(k), table.separator) == 0
+        elif plain(name) in _LABELS:
+            cells = pc.replace_substring_regex(table.column(k), r"[.,]0+$", "")
+            is_zero = (to_booleans(cells) == 0) & is_boolean(cells)
+        else:
+            continue
+        if is_zero.any() and not is_zero.all():
+            note = f"dropped {amount(is_zero.sum(), 'row')} with {name} 0 (rename it to keep them)"
+            return ~is_zero, [note]
+    return slice(None), []
 
 
-def _counts_rows(table: TextTable, skipped: int) -> bool:
-    """Whether the first of three or more columns reads 0, 1, 2, … or 1, 2, 3, …."""
-    if not (table.cells.iloc[skipped : skipped + 1000, 2:] != "").any(axis=None):
-        return False
-    numbers = to_numbers(table.cells.iloc[skipped : skipped + 1000, :1], table.separator)[:, 0]
-    return len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-
-
-def _recurs(table: TextTable, start: int, names: list[str]) -> bool:
-    return bool(table.cells.iloc[start:, :2].isin(names).to_numpy().any())
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"\d+", "0", name)
-
-
-def numbered(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each id, and the ids by number. Their order does not depend on the file's.
-
-    Shorter ids come first, which puts whole numbers in their own order.
-    """
-    codes, names = pd.factorize(ids.ravel())
-    if max(map(len, names)) > 256:
-        raise InputError("A node id is longer than 256 characters.")
-    names = names.astype(str)
-    order = np.lexsort([names, np.char.str_len(names)])
-    return np.argsort(order)[codes].reshape(ids.shape), names[order]
+def _numbered_ends(table: Table, ends: Pair, bipartite: bool | None, layout: str) -> Parsed:
+    cells = _endpoint_cells(table, ends)
+    names = [table.names[k] for k in ends]
+    if bipartite:
+        (left, firsts), (right, seconds) = (numbered(table.source, [table.column(k)]) for k in ends)
+        is_named = table.header is not None and all(names) and names[0] != names[1]
+        kinds = (names[0], names[1]) if is_named else ("source", "target")
+        return two_kinds(firsts, seconds, np.column_stack([left, right]), kinds, layout=layout)
+    numbers, ids = numbered(table.source, [cells])
+    parsed = Parsed(ids, numbers.reshape(-1, 2), layout)
+    if bipartite is not None:
+        return parsed
+    is_source = np.zeros(len(ids), bool)
+    is_source[parsed.pairs[:, 0]] = True
+    is_shared = is_source[parsed.pairs[:, 1]]
+    if not is_shared.any():
+        note = "the columns share no id: for two kinds of node, set dataset.bipartite=true"
+        return replace(parsed, notes=(note,) if len(table) > 1 else ())
+    is_konect_bipartite = any(re.match(r"bip\b", " ".join(line)) for line in table.comments[:1])
+    if names_two_kinds(*names) or is_konect_bipartite:
+        shared = str(ids[parsed.pairs[is_shared.argmax(), 1]])
+        first, second = map(subject, names) if table.header else ("source", "target")
+        raise InputError(
+            f"{table.source}: is {first} {shared!r} the same node as {second} {shared!r}? Set "
+            "dataset.bipartite=true for two kinds of node, or dataset.bipartite=false for one."
+        )
+    return parsed

@@ -1,6 +1,5 @@
 """The simple undirected graph that all code works on, and its PyG and NetworkX forms."""
 
-import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +8,8 @@ import numpy as np
 import scipy.sparse
 import torch
 
+from ggae.data.coding import Code
 from ggae.errors import InputError
-
-log = logging.getLogger(__name__)
 
 # The arrays with a row for each node or edge, by our names and by PyG's.
 NODE_FIELDS = {"node_values": "x", "node_labels": "node_label", "node_kinds": "node_kind"}
@@ -37,6 +35,7 @@ class Graph:
     node_kinds: np.ndarray | None = None  # (N,) int8, 0 or 1
     kind_names: tuple[str, str] | None = None
     edge_times: np.ndarray | None = None  # (E,) float64, the earliest of a repeated edge
+    coding: list[Code] | None = None  # how a node table became `node_values`
 
     @property
     def node_ids(self) -> list[str]:
@@ -103,7 +102,9 @@ def pair_codes(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
 
 
 def code_pairs(codes: np.ndarray, num_nodes: int) -> np.ndarray:
-    return np.stack(np.divmod(codes, num_nodes), axis=1).astype(np.int32)
+    pairs = np.empty((len(codes), 2), np.int32)
+    np.divmod(codes, num_nodes, pairs[:, 0], pairs[:, 1], casting="unsafe")
+    return pairs
 
 
 def with_edges(graph: Graph, pairs: np.ndarray) -> Graph:
@@ -127,20 +128,6 @@ def simple_graph(num_nodes: int, pairs: Any, **fields: Any) -> Graph:
         if fields[name] is not None:
             fields[name] = _attribute(name, fields[name], num_nodes, len(pairs))
     return with_edges(Graph(num_nodes, pairs, **fields), pairs)
-
-
-def report_changes(source: object, pairs: np.ndarray, num_nodes: int, weighted: bool) -> None:
-    """Say in one line what making `pairs` simple does to them."""
-    proper = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int64)
-    arcs = _distinct(proper[:, 0] * num_nodes + proper[:, 1])
-    counts = {
-        "dropped {:,} self-loops": len(pairs) - len(proper),
-        "dropped {:,} repeated edges": len(proper) - arcs,
-        "merged {:,} pairs of opposite directions": arcs - _distinct(pair_codes(proper, num_nodes)),
-        "ignored weights and other edge columns": weighted,
-    }
-    if changes := [text.format(count) for text, count in counts.items() if count]:
-        log.warning("%s, read as a simple undirected graph: %s.", source, ", ".join(changes))
 
 
 def as_graphs(graphs: Any) -> list[Graph]:
@@ -218,7 +205,3 @@ def _attribute_rows(graph: Graph, names: dict[str, str], count: int) -> list[dic
         else:
             columns |= {f"{names[ours]}{i}": part.tolist() for i, part in enumerate(value.T)}
     return [{name: column[i] for name, column in columns.items()} for i in range(count)]
-
-
-def _distinct(codes: np.ndarray) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(codes), prepend=-1)))

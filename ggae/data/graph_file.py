@@ -1,125 +1,162 @@
-"""One graph from a user's file, with features and labels from tables or node attributes."""
+"""One graph from a user's file or DataFrame, with its features and labels."""
 
-import logging
 import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ggae.data.edge_list import numbered, read_pairs
-from ggae.data.graph import EDGE_FIELDS, NODE_FIELDS, Graph, report_changes, simple_graph
-from ggae.data.graph_formats import FORMATS, Parsed, check_counts, parse
-from ggae.data.node_table import classes, read_node_table
-from ggae.data.text_table import suffix_of, warn_of_lookalikes
+from ggae.data.adjacency import parse_edge_index, parse_matrix
+from ggae.data.cells import read_times
+from ggae.data.coding import Code
+from ggae.data.column_names import Column
+from ggae.data.edge_list import EdgeOptions, parse_edge_list
+from ggae.data.files import PathLike, suffix_of
+from ggae.data.graph import Graph, with_edges
+from ggae.data.graph6 import GRAPH6, parse_graph6
+from ggae.data.graph_formats import FORMATS, parse
+from ggae.data.limits import check_counts
+from ggae.data.node_features import NodeOptions, Source, describe_nodes
+from ggae.data.parsed import Parsed, report, simple_edges
+from ggae.data.phrases import listed
+from ggae.data.table import from_frame
+from ggae.data.text_table import read_table
 from ggae.errors import InputError
-
-log = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 def read_graph(
-    path: PathLike,
-    features: PathLike | list[str] | None = None,
-    labels: PathLike | None = None,
+    path: PathLike | pd.DataFrame,
+    features: PathLike | pd.DataFrame | list[str] | None = None,
+    labels: PathLike | pd.DataFrame | None = None,
     header: bool | None = None,
+    *,
+    columns: list[Column] | None = None,
+    bipartite: bool | None = None,
+    time: Column | None = None,
+    id_column: Column | None = None,
+    feature_columns: list[Column] | None = None,
 ) -> Any:
     """A simple undirected PyG graph with `node_ids`, and with `x` and `y` if asked for.
 
+    A column is given by its name, or by its position counted from 1.
+
     Args:
-        path: an edge list, or a GML, GraphML, GEXF, Pajek, Matrix Market or sparse npz file.
-        features: a table keyed by node id, or names of the file's node attributes.
+        path: a table of edges, an adjacency matrix, or a file in a graph format.
+        features: a table keyed by node id, sparse features, or names of node attributes.
         labels: such a table, or a column of the features table, or a node attribute.
         header: whether an edge list's first row names its columns, where that is unclear.
+        columns: the two columns of the endpoints.
+        bipartite: whether they are two kinds of node. Gives `node_kind` and `kind_names`.
+        time: the column or edge attribute that becomes `edge_time`.
+        id_column: the node table's column of ids.
+        feature_columns: the node table's columns that become `x`.
     """
-    named = features if features is None or isinstance(features, list) else os.fspath(features)
-    data = load_graph(
-        os.fspath(path), named, os.fspath(labels) if labels else None, header
-    ).to_data()
+    files: Any = [
+        os.fspath(s) if isinstance(s, os.PathLike) else s for s in (path, features, labels)
+    ]
+    options = header, columns, bipartite, time, id_column, feature_columns
+    data = load_graph(files[0], files[1], files[2], *options).to_data()
     if "node_label" in data:
         data.y = data.node_label
     return data
 
 
 def load_graph(
-    path: str,
-    features: str | list[str] | None = None,
-    labels: str | None = None,
+    path: Source,
+    features: Source | list[str] | None = None,
+    labels: Source | None = None,
     header: bool | None = None,
-    columns: list[str] | None = None,
+    columns: list[Column] | None = None,
+    bipartite: bool | None = None,
+    time: Column | None = None,
+    id_column: Column | None = None,
+    feature_columns: list[Column] | None = None,
+    coding: Sequence[Code] | None = None,
 ) -> Graph:
-    """`columns` picks and orders the columns of a features table, as a trained model needs."""
-    file = Path(path).expanduser()
-    parsed = parse_file(file, header)
-    report_changes(file.name, parsed.pairs, len(parsed.ids), parsed.weighted)
-    ids, known = parsed.ids, set(parsed.ids.tolist())
-    values, names, found = None, None, None
-    if isinstance(features, str) and features not in parsed.nodes:
-        table = read_node_table(_table_path(features, parsed, file), known)
-        if extra := sorted(set(table.ids) - known, key=lambda name: (len(name), name)):
-            log.warning("%s: %d nodes without edges join the graph.", features, len(extra))
-            ids = np.concatenate([ids, extra])
-        is_same = labels and Path(labels).expanduser().resolve() == table.text.path.resolve()
-        column = table.label_column() if is_same else table.column(labels) if labels else None
-        found = None if column is None else table.labels(ids, column)
-        # Classes among the features would inflate the probe.
-        left_out = {column, table.column("label") if labels else None}
-        names = columns or [name for name in table.cells if name not in left_out]
-        values = table.features(ids, names)
-    elif features:
-        names = [features] if isinstance(features, str) else features
-        values = np.column_stack([_numbers(parsed, name, file) for name in names])
-    if found is None and labels in parsed.nodes:
-        found = classes([*parsed.nodes[labels], *[None] * (len(ids) - len(parsed.ids))])
-    elif found is None and labels:
-        other = read_node_table(_table_path(labels, parsed, file), known)
-        found = other.labels(ids, other.label_column())
-    fields = {"node_values": values, "node_labels": found, "value_names": names}
-    return simple_graph(len(ids), parsed.pairs, ids=ids, **fields)
+    """As `read_graph`. With the `coding` of a trained model, the features are coded as it needs."""
+    source = path if isinstance(path, pd.DataFrame) else Path(path).expanduser()
+    parsed = parse_file(source, EdgeOptions(header, columns, bipartite, time))
+    edges, dropped = simple_edges(parsed.pairs, len(parsed.ids))
+    name = source if isinstance(source, Path) else "The DataFrame"
+    report(name, _summary(parsed, len(edges)), [*dropped, *parsed.notes, *ignored(parsed)])
+
+    labels = None if isinstance(labels, str) and not labels else labels
+    nodes = describe_nodes(
+        parsed, NodeOptions(features, labels, id_column, feature_columns, coding)
+    )
+    graph = Graph(
+        len(nodes.graph.ids),
+        edges,
+        node_values=nodes.values,
+        node_labels=nodes.labels,
+        ids=nodes.graph.ids,
+        value_names=[name for code in nodes.coding or () for name in code.feature_names] or None,
+        node_kinds=nodes.graph.kinds,
+        kind_names=parsed.kind_names,
+        edge_times=parsed.times,
+        coding=nodes.coding,
+    )
+    is_ready = nodes.graph is parsed and parsed.times is None  # which saves a second sort
+    return graph if is_ready else with_edges(graph, nodes.graph.pairs)
 
 
-def parse_file(file: Path, header: bool | None = None) -> Parsed:
-    if file.is_dir() or suffix_of(file) in (".g6", ".graph6", ".sdf", ".zip"):
-        raise InputError(f"{file} is a collection, not one graph. Use dataset=collection_file.")
-    if suffix_of(file) in FORMATS:
-        parsed = parse(file)
+def parse_file(source: Path | pd.DataFrame, options: EdgeOptions) -> Parsed:
+    if isinstance(source, Path) and (
+        source.is_dir() or suffix_of(source) in (".sdf", ".smi", ".zip")
+    ):
+        raise _a_collection(source)
+    if isinstance(source, Path) and suffix_of(source) in (*FORMATS, *GRAPH6):
+        parsed = _parse_format(source, options)
     else:
-        ends, weighted = read_pairs(file, header)
-        pairs, ids = numbered(ends)
-        warn_of_lookalikes(f"{file.name}: the ids", ids.tolist())
-        parsed = Parsed(ids, pairs, weighted, {}, {})
-    check_counts(file, len(parsed.ids), len(parsed.pairs))
+        table = read_table(source)
+        is_open = options.columns is None and options.time is None
+        parsed = (
+            (is_open and parse_matrix(table, options.bipartite))
+            or (is_open and not options.header and parse_edge_index(table, options.bipartite))
+            or parse_edge_list(table, options)
+        )
+    check_counts(source, len(parsed.ids), len(parsed.pairs))
     return parsed
 
 
-def stored_attributes(parsed: Parsed) -> dict[str, Any]:
-    """The fields that a file holds under the names that `Graph.to_networkx` gives them."""
-    fields = {}
-    for names, found in ((NODE_FIELDS, parsed.nodes), (EDGE_FIELDS, parsed.edges)):
-        for ours, theirs in names.items():
-            if not ours.endswith("values") and theirs in found:
-                fields[ours] = found[theirs]
-            elif columns := [found[k] for i in range(len(found)) if (k := f"{theirs}{i}") in found]:
-                fields[ours] = np.transpose(columns)
-    return fields
+def ignored(parsed: Parsed, kept: Sequence[str] = ()) -> list[str]:
+    names = [name for name in parsed.edges if not name.startswith(tuple(kept))]
+    return [f"ignored edge attribute {listed(names, 5)}"] if names else []
 
 
-def _table_path(name: str, parsed: Parsed, file: Path) -> Path:
-    if not (path := Path(name).expanduser()).is_file():
-        raise InputError(f"{name!r} is neither a file nor a node attribute. {_has(parsed, file)}")
-    return path
+def _parse_format(path: Path, options: EdgeOptions) -> Parsed:
+    if options.columns is not None:
+        raise InputError(f"dataset.columns belongs to a table of edges, and {path} is none.")
+    if suffix_of(path) in GRAPH6:
+        graphs = list(islice(parse_graph6(path), 2))
+        if len(graphs) != 1:
+            raise _a_collection(path)
+        if options.bipartite:
+            raise InputError(f"{path} cannot tell two kinds of node apart.")
+        parsed = graphs[0]
+    else:
+        parsed = parse(path, options.bipartite)
+    if options.time is None:
+        return parsed
+    if (name := str(options.time)) not in parsed.edges:
+        has = listed(sorted(parsed.edges)) or "none"
+        raise InputError(f"{path} has no edge attribute {name!r}. It has {has}.")
+    times = read_times(from_frame(pd.DataFrame({name: parsed.edges[name]}), path), 0)
+    others = {key: values for key, values in parsed.edges.items() if key != name}
+    return replace(parsed, times=times, edges=others, layout=f"{parsed.layout}, times in {name}")
 
 
-def _numbers(parsed: Parsed, name: str, file: Path) -> np.ndarray:
-    if name not in parsed.nodes:
-        raise InputError(f"{name!r} is not a node attribute. {_has(parsed, file)}")
-    values = pd.to_numeric(pd.Series(parsed.nodes[name]), errors="coerce").to_numpy(float)
-    if len(wrong := parsed.ids[~np.isfinite(values)]):
-        raise InputError(f"{file}: {name!r} is missing or not finite at node {str(wrong[0])!r}.")
-    return values
+def _summary(parsed: Parsed, edges: int) -> str:
+    nodes = f"{len(parsed.ids):,} nodes of one kind"
+    if parsed.kinds is not None and parsed.kind_names:
+        first, second = np.bincount(parsed.kinds, minlength=2)
+        nodes = f"{first:,} {parsed.kind_names[0]} and {second:,} {parsed.kind_names[1]} nodes"
+    return f"{parsed.layout}: {nodes}, {edges:,} edges"
 
 
-def _has(parsed: Parsed, file: Path) -> str:
-    return f"{file} has {', '.join(sorted(parsed.nodes)) or 'none'}."
+def _a_collection(path: Path) -> InputError:
+    return InputError(f"{path} is a collection, not one graph. Use dataset=collection_file.")

@@ -1,101 +1,190 @@
-"""Node features and labels from a table keyed by node id."""
+"""A table with a row for each node: its key, its features and its classes."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ggae.data.text_table import IDS, TextTable, plain, read_table, to_numbers, warn_of_lookalikes
+from ggae.data.cells import GAPS, counts_rows
+from ggae.data.coding import Code, encode, fit_coding
+from ggae.data.column_names import IDS, ROW_NUMBERS, Column, is_id_name, matches, plain, subject
+from ggae.data.header import lacks_a_name, split_header, with_row_names
+from ggae.data.node_ids import warn_of_lookalikes
+from ggae.data.parsed import Parsed
+from ggae.data.table import Cells, Table, from_frame
+from ggae.data.text_table import read_table
 from ggae.errors import InputError
 
 _LABELS = ("label", "class", "y", "category", "group", "community")
+_SAMPLE = 1000  # rows by which columns that cannot be the key are told
 
 
 @dataclass(frozen=True)
 class NodeTable:
-    text: TextTable
-    ids: pd.Series  # by line number
-    cells: pd.DataFrame  # the other columns, by name where there is a header
+    table: Table
+    key: int  # the column of ids
+    ids: np.ndarray  # (rows,) as the graph spells them
+    kinds: np.ndarray | None = None  # (rows,) in a bipartite graph: 0, 1, or −1 if unknown
+    kind_column: int | None = None
 
-    def column(self, name: str) -> Any:
-        return next((c for c in self.cells if plain(str(c)) == plain(name)), None)
+    @property
+    def other_columns(self) -> list[int]:
+        own = (self.key, self.kind_column)
+        return [k for k, name in enumerate(self.table.names) if name and k not in own]
 
-    def features(self, ids: np.ndarray, names: list[str]) -> np.ndarray:
-        if absent := [name for name in names if self.column(name) is None]:
-            raise InputError(f"{self.text.path} has no column {absent[0]!r}, as the model needs.")
-        cells = self.cells[[name if name in self.cells else self.column(name) for name in names]]
-        if not cells.shape[1]:
-            raise InputError(f"{self.text.path} has no column of features.")
-        with np.errstate(over="ignore"):
-            values = to_numbers(cells, self.text.separator).astype(np.float32)
-        if len(wrong := np.argwhere(~np.isfinite(values))):
-            row, column = wrong[0]
-            raise InputError(
-                f"{self.text.path}, line {cells.index[row]}: {cells.iat[row, column]!r} in column "
-                f"{cells.columns[column]} is not a finite number."
-            )
-        rows = pd.Index(self.ids).get_indexer(ids)
-        if len(missing := ids[rows < 0]):
-            raise InputError(
-                f"{self.text.path} has no features for {len(missing):,} of the graph's nodes, "
-                f"such as {str(missing[0])!r}."
-            )
-        return values[rows]
+    def rows_of(self, graph: Parsed) -> np.ndarray:
+        """The row of each node, or −1."""
+        return _keys(self.ids, self.kinds).get_indexer(_keys(graph.ids, graph.kinds))
 
-    def label_column(self) -> Any:
-        named = [column for name in _LABELS if (column := self.column(name)) is not None]
-        if len(columns := named[:1] or list(self.cells)) != 1:
-            raise InputError(f"{self.text.path}: name the column of classes 'label'.")
+    def label_column(self) -> int:
+        others = self.other_columns
+        named = [k for name in _LABELS for k in matches(self.table.names, name) if k in others]
+        if len(columns := named[:1] or others) != 1:
+            raise InputError(f"{self.table.source}: name the column of classes 'label'.")
         return columns[0]
 
-    def labels(self, ids: np.ndarray, column: Any) -> np.ndarray:
-        return classes(self.cells[column].set_axis(self.ids).reindex(ids))
+    def labels(self, graph: Parsed, column: int) -> np.ndarray:
+        cells = np.append(self.table.column(column).to_numpy(), "")
+        return classes(cells[self.rows_of(graph)])
+
+
+def table_features(
+    table: Table, columns: Sequence[int], is_chosen: bool, coding: Sequence[Code] | None
+) -> tuple[np.ndarray, list[Code], list[str]]:
+    """What `encode` gives, with the coding: the given one, or else one fitted to `columns`."""
+    if coding is None:
+        codes, notes = fit_coding(table, columns, is_chosen)
+    elif absent := [code.column for code in coding if not matches(table.names, code.column)]:
+        raise InputError(f"{table.source} has no column {absent[0]!r}, as the model needs.")
+    else:
+        codes, notes = {table.find(code.column): code for code in coding}, []
+    values, more = encode(table, codes)
+    return values, list(codes.values()), notes + more
 
 
 def classes(values: Any) -> np.ndarray:
     """Class numbers in sorted order, and −1 for a node without a class."""
     series = pd.Series(values, dtype=object).replace("", None)
     numbers = pd.to_numeric(series, errors="coerce")
-    keys = numbers if numbers.count() == series.count() else series.map(str, na_action="ignore")
+    words = series[numbers.isna()].dropna().map(str)
+    is_numeric = words.empty or (numbers.count() > 0 and words.str.lower().isin(GAPS).all())
+    keys = numbers if is_numeric else series.map(str, na_action="ignore")
     codes, names = pd.factorize(keys, sort=True)
-    warn_of_lookalikes("The classes", map(str, names))
+    warn_of_lookalikes("The classes", pa.array(map(str, names), pa.string()))
     return codes
 
 
-def read_node_table(path: Path, known: Collection[str]) -> NodeTable:
-    """The id column is named as one, or else is the first. `known` are the graph's ids."""
-    text = read_table(path)
-    cells = text.cells
-    while len(cells) and (cells.iloc[0] != "").sum() == 1 and cells.iat[0, 0] not in known:
-        if cells.iat[0, 0] == "":  # the header of a table whose index has no name
-            break
-        cells = cells.iloc[1:]  # a title
-    if not len(cells) or cells.shape[1] < 2:
-        raise InputError(f"{path} needs a column of node ids and at least one more.")
-    first = list(cells.iloc[0])
-    is_number = ~np.isnan(to_numbers(cells.head(50), text.separator))
-    has_words = (is_number[1:].all(0) & ~is_number[0] & (cells.iloc[0] != "")).any()
-    is_named = not first[0] or any(plain(cell) in IDS for cell in first)
-    has_header = first[0] not in known and (is_named or has_words or not is_number[0].any())
-    names: list[Any] = (
-        first if has_header else text.comment or [str(k + 1) for k in range(len(first))]
-    )
-    cells = cells.iloc[int(has_header) :].set_axis(names, axis=1)
-    if cells.columns.has_duplicates:
+def read_node_table(
+    source: Path | pd.DataFrame, graph: Parsed, id_column: Column | None = None
+) -> NodeTable:
+    known = set(graph.ids.tolist())
+    table = _rows_below_header(source, known, id_column)
+    ids = pa.array(graph.ids)
+    key = _find_key(table, ids) if id_column is None else table.find(id_column)
+    cells = _spelled_as(table.column(key), ids)
+    table.refuse(pc.equal(cells, ""), "the node id is missing")
+    if not pc.any(pc.is_in(cells, ids)).as_py():
         raise InputError(
-            f"{path} has two columns named {cells.columns[cells.columns.duplicated()][0]!r}."
+            f"{table.source}: no id in column {table.names[key]} is a node of the graph, such as "
+            f"{ids[0].as_py()!r}. Name the column of ids with dataset.id_column."
         )
-    candidates = [name for name in names if plain(name) in IDS] or names[:1]
-    if candidates == [""] and cells[names[1]].is_unique and cells[names[1]].isin(known).all():
-        candidates = [names[1]]  # the unnamed column is the row numbers of pandas or R
-    candidates.sort(key=lambda name: plain(str(name)) in ("index", "name"))
-    key = max(candidates, key=lambda name: cells[name].isin(known).sum())
-    ids = cells[key]
-    text.refuse(ids == "", "the node id is missing")
-    text.refuse(ids.duplicated(), "this node has a row already")
-    if not ids.isin(known).any():
-        raise InputError(f"{path}: no id in column {key} is a node of the graph.")
-    return NodeTable(text, ids, cells.drop(columns=[key, ""] if "" in names and key else [key]))
+    nodes = NodeTable(table, key, cells.to_numpy().astype(str))
+    nodes = nodes if graph.kinds is None else _with_kinds(nodes, graph)
+    table.refuse(_keys(nodes.ids, nodes.kinds).duplicated(), "this node has a row already")
+    return nodes
+
+
+def _rows_below_header(
+    source: Path | pd.DataFrame, known: set[str], id_column: Column | None
+) -> Table:
+    if isinstance(source, pd.DataFrame):  # even a plain index may hold the ids
+        names = [name or "index" for name in source.index.names]
+        is_plain = not any(source.index.names)
+        return from_frame(
+            source.reset_index(names=[""] if is_plain else names, allow_duplicates=True)
+        )
+
+    def is_named(row: list[str]) -> bool:
+        if isinstance(id_column, str):
+            return bool(matches(row, id_column))
+        return len(row) >= table.usual_width and any(plain(cell) in IDS for cell in row)
+
+    table = read_table(source)
+    table = split_header(table, is_named, known=known, if_unclear=True)
+    table = replace(table, header=table.header or table.commented_header)
+    if not len(table) or len(table.names) < 2:
+        raise InputError(f"{source} needs a column of node ids and at least one more.")
+    if lacks_a_name(table) and (table.widths == table.usual_width).all():
+        is_keyed = any(map(is_id_name, table.header or [])) and not counts_rows(table.column(0))
+        table = table if is_keyed else with_row_names(table)
+    width = len(table.header or table.names)
+    is_shifted = table.widths != width if table.separator == " " else table.widths > width
+    table.refuse(
+        is_shifted,
+        f"this row does not have {width} cells; quote any text that holds the separator",
+    )
+    return table
+
+
+def _find_key(table: Table, ids: pa.StringArray) -> int:
+    """The column that names the most nodes, of those that seldom repeat a value.
+
+    Between equals, its name decides, and then its place.
+    """
+    sample = table.sample(_SAMPLE)
+    found = {}
+    for k in range(len(table.names)):
+        distinct = sample.column(k).unique()
+        is_fraction = pc.match_substring_regex(distinct, r"^-?\d*\.\d*[1-9]")
+        if not k or (2 * len(distinct) >= len(sample) and not pc.all(is_fraction).as_py()):
+            cells = _spelled_as(table.column(k), ids)
+            found[k] = len(cells.filter(pc.is_in(cells, ids)).unique())
+
+    def rank(k: int) -> tuple[int, int, float]:
+        word = plain(table.names[k])
+        if word in ROW_NUMBERS:  # of pandas or R, if the next column holds ids as well
+            return -found[k], 3, k + 1.5
+        preferences = (
+            word in IDS - {"index", "name"},
+            is_id_name(table.names[k]) and word != "name" and word != "index",
+            word in IDS,
+            True,
+        )
+        return -found[k], preferences.index(True), k
+
+    return min(found, key=rank)
+
+
+def _spelled_as(cells: Cells, ids: pa.StringArray) -> Cells:
+    """`2.0` names the node `2`."""
+    if not pc.any(pc.ends_with(cells, ".0")).as_py():
+        return cells
+    whole = pc.replace_substring_regex(cells, r"^(-?\d+)\.0$", r"\1")
+    return whole if not pc.any(pc.ends_with(ids, ".0")).as_py() else cells
+
+
+def _with_kinds(nodes: NodeTable, graph: Parsed) -> NodeTable:
+    """A column `kind` tells a row's kind, or else the key's name, or else the id itself."""
+    table, names = nodes.table, [subject(name) for name in graph.kind_names or ()]
+    either = " or ".join(graph.kind_names or ())
+    for k in matches(table.names, "kind"):
+        kinds = pd.Index(graph.kind_names).get_indexer(table.column(k).to_numpy())
+        table.refuse(kinds < 0, f"the kind must be {either}")
+        return replace(nodes, kinds=kinds, kind_column=k)
+    if names.count(about := subject(table.names[nodes.key])) == 1:
+        return replace(nodes, kinds=np.full(len(table), names.index(about)))
+    first, second = (pd.Index(nodes.ids).isin(graph.ids[graph.kinds == k]) for k in (0, 1))
+    table.refuse(
+        first & second,
+        f"both kinds of node have this id. Name the column of ids {either}, or add a column kind",
+    )
+    return replace(nodes, kinds=np.select([first, second], [0, 1], -1))
+
+
+def _keys(ids: np.ndarray, kinds: np.ndarray | None) -> pd.Index:
+    return pd.Index(ids) if kinds is None else pd.MultiIndex.from_arrays([kinds, ids])

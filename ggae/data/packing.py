@@ -1,11 +1,13 @@
 """Lists of graphs as a few flat arrays: for the cache, for run folders and for hashing."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ggae.data.coding import Code
 from ggae.data.graph import EDGE_FIELDS, NODE_FIELDS, Graph
 
 
@@ -19,6 +21,8 @@ def pack(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
         if all(value is not None for value in values):
             whole = field in ("name", "kind_names")
             arrays[field] = np.array(values) if whole else np.concatenate(values)
+    if all(graph.coding for graph in graphs):
+        arrays["coding"] = np.array([json.dumps(graph.coding) for graph in graphs])
     if targets := [graph.target for graph in graphs if graph.target is not None]:
         arrays["target"] = np.array(targets)
         if len(targets) < len(graphs):
@@ -40,6 +44,8 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
         columns["target"] = [next(targets) if has else None for has in has_target]
     if "kind_names" in arrays:
         columns["kind_names"] = list(map(tuple, arrays["kind_names"].tolist()))
+    if "coding" in arrays:
+        columns["coding"] = [[Code(*code) for code in json.loads(c)] for c in arrays["coding"]]
     if "name" in arrays:
         columns["name"] = arrays["name"].tolist()
     rows = zip(*columns.values(), strict=True)

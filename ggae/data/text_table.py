@@ -1,190 +1,235 @@
-"""Delimited text as users save it: any common separator, comments, empty rows and a title."""
+"""Tables from files: delimited text with its comments, empty rows and quotes, and Parquet.
+
+Text is parsed a block at a time by PyArrow's string kernels, which allow rows of any width and
+runs of spaces, as its CSV reader does not. Lines that quote a separator go through `csv`.
+"""
 
 import csv
-import gzip
 import io
-import logging
 import re
-import unicodedata
-import zlib
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
 
+from ggae.data.cells import matching
+from ggae.data.column_names import is_header_word
+from ggae.data.files import count_lines, opened, read_bytes, size_of, suffix_of, text_blocks
+from ggae.data.limits import MAX_EDGES, check_counts
+from ggae.data.separator import find_layout, split_line
+from ggae.data.table import Table, from_frame
+from ggae.data.threads import threaded_map
 from ggae.errors import InputError
 
-log = logging.getLogger(__name__)
+PARQUET = (".parquet", ".pq")
 
-MAX_BYTES = 2**30
-_SEPARATORS = ("\t", ";", ",", "|", " ")
-_SAMPLE = 200
+_SAMPLE = 200  # lines by which the separator is chosen
+_SPARE_LINES = 1000  # for headers and comments, beyond the limit on edges
+_COMMENT = r"^[ \t]*[#%]"
+_NO_ROW = rf'{_COMMENT}|^[ \t,;|"]*\n|^```'
+_BEGINS_A_ROW = np.array([bytes([byte]).isalnum() for byte in range(256)])
+_NETWORKX_ATTRIBUTES = re.compile(r"(?m)(?<=[ \t,;])\{('.*)?\}$")
+
+
+class _OpenQuote(InputError):
+    """The text ended within a quoted cell."""
 
 
 @dataclass(frozen=True)
-class TextTable:
-    path: Path
-    cells: pd.DataFrame  # stripped strings, "" where missing; the index is the line number
-    comment: list[str]  # the last comment before the first row, if it has a word for each column
+class _Block:
+    source: Path | str
     separator: str
+    comments: tuple[list[str], ...]
+    lines: pa.StringArray  # a row each
+    numbers: np.ndarray  # of these lines in the file
+    quoted: dict[int, list[str]]  # further rows, already in cells, by their line
 
-    def refuse(self, wrong: pd.Series, cause: str) -> None:
-        if wrong.any():
-            raise InputError(f"{self.path}, line {wrong.idxmax()}: {cause}.")
-
-
-def read_bytes(path: Path) -> bytes:
-    """The file, unpacked if its name ends in .gz."""
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
-        ) from error
-    if content is None or len(content) > MAX_BYTES:
-        raise InputError(f"{path} holds more than 1 GiB, which is the limit for a file.")
-    if not content.strip():
-        raise InputError(f"{path} is empty.")
-    return content
+    def table(self) -> Table:
+        rows, numbers = _split(self.lines, self.separator), self.numbers
+        if self.quoted:
+            numbers = np.concatenate([numbers, list(self.quoted)], dtype=np.int32)
+            rows = pa.concat_arrays([rows, pa.array(self.quoted.values(), rows.type)])
+            rows, numbers = rows.take(np.argsort(numbers)), np.sort(numbers)
+        rows = pa.chunked_array([rows])
+        return Table(self.source, rows, numbers, self.separator, comments=self.comments)
 
 
-def read_text(path: Path) -> str:
-    try:
-        return composed(io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read())
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8."
-        ) from error
+def read_table(source: Path | pd.DataFrame, separator: str | None = None) -> Table:
+    """The header of a text file is still among its rows."""
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source)
+    if suffix_of(source) in PARQUET:
+        return _read_parquet(source)
+    if source.suffix.lower() == ".gz" or size_of(source) > MAX_EDGES * len("1 2\n"):
+        check_counts(source, edges=count_lines(source) - _SPARE_LINES)
+    with opened(source) as file:
+        parts = list(table_parts(text_blocks(file, source), source, separator))
+    rows = pa.chunked_array([chunk for part in parts for chunk in part.rows.chunks])
+    table = replace(parts[0], rows=rows, lines=np.concatenate([part.lines for part in parts]))
+    while _has_margin(table):
+        table = replace(table, rows=pc.list_slice(table.rows, 1))
+    return table
 
 
-def composed(text: str) -> str:
-    """An accent is the same whether it was saved with its letter or after it."""
-    return unicodedata.normalize("NFC", text)
+def table_parts(
+    texts: Iterable[str], source: Path | str, separator: str | None = None
+) -> Iterator[Table]:
+    """A table for each block of text, so that a caller need not hold them all."""
+    return threaded_map(_Block.table, _blocks(texts, source, separator))
 
 
-def warn_of_lookalikes(what: str, names: Iterable[str]) -> None:
-    """Distinct names such as Bob and BOB, or 7 and 7.0, are more often a slip than meant."""
-    seen: dict[str, str] = {}
-    for name in names:
-        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
-        if (other := seen.setdefault(key, name)) != name:
-            log.warning("%s %r and %r look alike, and are kept apart.", what, other, name)
-            return
+def _blocks(texts: Iterable[str], source: Path | str, separator: str | None) -> Iterator[_Block]:
+    """Text that has no row, or that ends within quotes, is put before the next."""
+    first_line, width, pending = 1, 0, ""
+    for more in chain(texts, [""]):
+        pending = _tidied(pending + more)
+        lines = _lines(pending)
+        is_row = _are_rows(lines)
+        if not is_row.any():
+            continue
+        if not width:
+            separator, width = find_layout(lines.filter(is_row)[:_SAMPLE].to_pylist(), separator)
+        assert separator is not None
+        numbers = np.arange(first_line, first_line + len(lines), dtype=np.int32)
+        comments = _comments_above(source, lines, numbers, is_row, separator, width)
+        if not is_row.all():
+            lines, numbers = lines.filter(is_row), numbers[is_row]
+        block = _Block(source, separator, comments, lines, numbers, {})
+        try:
+            block = _unquoted(block, width) if '"' in pending else block
+        except _OpenQuote:
+            if more:
+                continue
+            raise
+        yield block
+        first_line, pending = first_line + len(is_row), ""
+    if not width:
+        is_commented = re.search(_COMMENT, pending, re.MULTILINE)
+        raise InputError(f"{source} {'has only comments' if is_commented else 'is empty'}.")
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _has_margin(table: Table) -> bool:
+    """An empty first column, as where a sheet's table begins in column B."""
+    if any(row[:1] != [""] for row in table.head(1)):
+        return False
+    return table.widths.min() > 1 and pc.all(pc.equal(table.column(0), "")).as_py()
 
 
-def read_table(path: Path) -> TextTable:
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    if text.rstrip().endswith("}"):  # NetworkX ends each edge with a dictionary of attributes
-        text = re.sub(r"(?m)(?<=[ \t,;])\{.*\}$", "{}", text)
-    lines = text.split("\n")
-    numbers = [n for n, line in enumerate(lines) if line.strip(' \t,;|"')]
-    comments = [n for n in numbers if lines[n].lstrip().startswith(("#", "%"))]
-    numbers = sorted(set(numbers).difference(comments)) if comments else numbers
-    if not numbers and not comments:
-        raise InputError(f"{path} is empty.")
-    separator, width = _layout([lines[n] for n in (numbers or comments)[-_SAMPLE:]])
-    _refuse_rows_like_comments(path, lines, comments, separator, width)
-    if not numbers:
-        raise InputError(f"{path} has only comments.")
-    above = [n for n in comments if n < numbers[0]]
-    comment = _fields(lines[above[-1]].lstrip("#% \t"), separator) if above else []
-    rows = [lines[n] for n in numbers]
-    del lines, text
-    most = max(len(row.split()) if separator == " " else row.count(separator) + 1 for row in rows)
-    try:
-        cells = pd.read_csv(
-            io.StringIO("\n".join(rows)),
-            sep=r"\s+" if separator == " " else separator,
-            names=range(most),
-            index_col=False,
-            dtype=object,
-            na_filter=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path} is not a table: a quotation mark is not closed.") from error
-    # A quoted cell may hold line breaks, so that a row takes several lines.
-    spans = 1 if len(cells) == len(rows) else 1 + sum(cells[c].str.count("\n") for c in cells)
-    cells.index = (np.array(numbers) + 1)[np.cumsum(np.broadcast_to(spans, len(cells))) - spans]
-    cells = cells.map(str.strip)
-    cells = cells.loc[:, (cells != "").any()]
-    cells.columns = range(cells.shape[1])
-    return TextTable(path, cells, comment if len(comment) == cells.shape[1] else [], separator)
+def _tidied(text: str) -> str:
+    """Without Excel's `sep=;`, joined files' byte-order marks and NetworkX's attributes."""
+    text = text[len("sep=;") :] if re.match(r"sep=.\n", text) else text
+    text = text.replace("\ufeff", "")
+    return _NETWORKX_ATTRIBUTES.sub("{}", text) if "}" in text else text
 
 
-def to_numbers(cells: pd.DataFrame, separator: str) -> np.ndarray:
-    """NaN where a cell is no number. Beside semicolons, a comma is a decimal point."""
-    flat = pd.Series(cells.to_numpy().ravel(), dtype=object)
-    flat = flat.str.replace(",", ".") if separator == ";" else flat
-    return pd.to_numeric(flat, errors="coerce").to_numpy(float).reshape(cells.shape)
+def _are_rows(lines: pa.StringArray) -> np.ndarray:
+    """Most lines begin with a letter or a digit, and need no closer look."""
+    _, offsets, content = lines.buffers()
+    first = np.frombuffer(content, np.uint8)[np.frombuffer(offsets, np.int32, len(lines))]
+    is_row = _BEGINS_A_ROW[first]
+    is_row[~is_row] = ~matching(lines.filter(~is_row), _NO_ROW)
+    return is_row
 
 
-def plain(name: str) -> str:
-    """A column's name without case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+def _lines(text: str) -> pa.StringArray:
+    """Each with its line feed."""
+    content = text.encode()
+    ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
+    offsets = np.concatenate([[0], ends], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(content))
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    line = " ".join(line.split()) if separator == " " else line
-    return [
-        cell.strip()
-        for cell in next(
-            csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []
-        )
-    ]
-
-
-def _layout(lines: list[str]) -> tuple[str, int]:
-    """The first separator that divides most lines, and their usual number of cells."""
-    is_spaced = any(re.fullmatch(r"[\d.\s-]*\d +\d[\d.,\s-]*", line[:200]) for line in lines[1:])
-    for separator in (" ",) if is_spaced else _SEPARATORS:  # KONECT mixes tabs and spaces
-        widths = [sum(map(bool, _fields(line, separator))) for line in lines]
-        divided = [width for width in widths if width > 1]
-        if 2 * len(divided) >= len(widths):
-            return separator, Counter(divided).most_common(1)[0][0]
-    return ",", 1
-
-
-def _refuse_rows_like_comments(
-    path: Path, lines: list[str], comments: list[int], separator: str, width: int
-) -> None:
-    """`#python,#rust` may be an edge between two hashtags."""
-    for number in comments:
-        line = lines[number].strip()
-        cells = _fields(line, separator)
-        names = {plain(cell) for cell in cells} & HEADER_WORDS
-        if re.match(r"[#%]\w", line) and len(cells) == width > 1 and not names:
+def _comments_above(
+    source: object,
+    lines: pa.StringArray,
+    numbers: np.ndarray,
+    is_row: np.ndarray,
+    separator: str,
+    width: int,
+) -> tuple[list[str], ...]:
+    """The cells of the comments above the first row. Any that could be a row is refused."""
+    above, first_row, others = [], is_row.argmax(), np.flatnonzero(~is_row)
+    for k, line in zip(others, lines.take(others).to_pylist(), strict=True):
+        if not re.match(_COMMENT, line):
+            continue
+        cells = split_line(line, separator)
+        is_tag = re.match(r"[#%]\w", cells[0])  # `#python,#rust` may join two hashtags
+        if is_tag and len(cells) == width > 1 and not any(map(is_header_word, cells)):
             raise InputError(
-                f"{path}, line {number + 1}: this could be a comment or a row. Put a space after "
-                f"{line[0]} for a comment, or put an id that begins with it in quotation marks."
+                f"{source}, line {numbers[k]}: this could be a comment or a row. Put a space after "
+                f"{cells[0][0]} for a comment, or put an id that begins with it in quotation marks."
             )
+        if k < first_row:
+            above.append(split_line(line.lstrip("#% \t"), separator))
+    return tuple(above)
 
 
-SOURCES = {"source", "src", "from", "head", "start", "origin", "sourceid", "fromid", "srcnid"}
-SOURCES |= {"fromnodeid", "fromnode", "sourcenode", "node1", "nodea", "id1", "vertex1"}
-TARGETS = {
-    "target",
-    "dst",
-    "to",
-    "tail",
-    "end",
-    "destination",
-    "dest",
-    "targetid",
-    "toid",
-    "dstnid",
-}
-TARGETS |= {"tonodeid", "tonode", "targetnode", "node2", "nodeb", "id2", "vertex2"}
-IDS = {"id", "node", "nodeid", "index", "vertex", "name"}
-HEADER_WORDS = SOURCES | TARGETS | IDS
+def _unquoted(block: _Block, width: int) -> _Block:
+    """Quotation marks that enclose no separator simply go. Other quoted rows are parsed here."""
+    if block.separator == " ":
+        divider, cell = "[ \t]", '("[^" \t]+"|[^" \t]*)'
+    else:
+        divider = re.escape(block.separator)
+        cell = f'( *"[^"{divider}]*" *|[^"{divider}]*)'
+    is_plain = matching(block.lines, rf"^{cell}({divider}{cell})*\n?$")
+    quoted, end = {}, 0
+    for start in np.flatnonzero(~is_plain).tolist():
+        if start >= end:
+            quoted[block.numbers[start]], end = _quoted_row(block, start, width)
+            is_plain[start:end] = False
+    lines = pc.replace_substring(block.lines.filter(is_plain), '"', "")
+    return replace(block, lines=lines, numbers=block.numbers[is_plain], quoted=quoted)
+
+
+def _split(lines: pa.StringArray, separator: str) -> pa.ListArray:
+    if separator == " ":
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    else:
+        rows = pc.split_pattern(pc.ascii_rtrim(lines, f"{separator} \t\n"), separator)
+    if np.frombuffer(rows.values.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "):
+        return rows  # only visible ASCII characters
+    return pa.ListArray.from_arrays(rows.offsets, pc.utf8_trim_whitespace(rows.values))
+
+
+def _quoted_row(block: _Block, start: int, width: int) -> tuple[list[str], int]:
+    """The row that begins at `start`, and where the next does: a cell may hold line breaks."""
+    lines, separator = block.lines, block.separator
+    cause = (
+        f"{block.source}, line {block.numbers[start]}: a quotation mark is not closed. "
+        "Close it or remove it."
+    )
+
+    def onward() -> Iterator[str]:
+        for k in range(start, len(lines)):
+            line = lines[k].as_py()
+            yield line.replace("\t", " ").lstrip() if separator == " " else line
+        raise _OpenQuote(cause)
+
+    reader = csv.reader(onward(), delimiter=separator, skipinitialspace=True)
+    try:
+        cells = [cell.strip() for cell in next(reader)]
+    except csv.Error as error:  # the cell has grown past the module's limit
+        raise InputError(cause) from error
+    if reader.line_num > 1:  # a stray mark takes in whole rows, up to the next stray mark
+        taken = lines[start : start + reader.line_num].to_pylist()
+        whole_rows = sum(find_layout([line], separator)[1] >= width for line in taken)
+        if 2 * whole_rows > len(taken):
+            raise InputError(cause)
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells, start + reader.line_num
+
+
+def _read_parquet(path: Path) -> Table:
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path)))
+        check_counts(path, edges=file.metadata.num_rows)
+        return from_frame(file.read().to_pandas(), path)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is not a valid Parquet file: {error}") from error

@@ -1,15 +1,24 @@
 """The TU format (Morris et al. 2020), from a folder or straight from a zip."""
 
 import zipfile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ggae.data.graph import Graph, report_changes, simple_graph
+from ggae.data.cells import to_numbers
+from ggae.data.files import text_blocks
+from ggae.data.graph import Graph, simple_graph
+from ggae.data.parsed import report, simple_edges
+from ggae.data.phrases import amount
+from ggae.data.table import Table
+from ggae.data.text_table import table_parts
 from ggae.errors import InputError
 
+_TITLES = 10  # lines of text that may stand above the numbers
 _ATTRIBUTES = {
     "node_labels": ("node_labels", np.int64),
     "node_values": ("node_attributes", np.float32),
@@ -30,7 +39,6 @@ def read_tu(path: Path) -> list[Graph]:
     numbers, starts, owner = np.unique(owner, return_index=True, return_inverse=True)
     edge_owner = owner.astype(np.int32)[pairs]
     files.refuse("A", edge_owner[:, 0] != edge_owner[:, 1], "the edge joins two graphs")
-    report_changes(path.name, pairs[pairs[:, 0] <= pairs[:, 1]], len(owner), weighted=False)
 
     order = np.argsort(edge_owner[:, 0], kind="stable")
     edge_ends = np.cumsum(np.bincount(edge_owner[:, 0], minlength=len(starts)))[:-1]
@@ -47,10 +55,15 @@ def read_tu(path: Path) -> list[Graph]:
         if (table := files.read(part, dtype, rows=len(starts))) is not None:
             columns["target"] = table
     sizes = np.diff(starts, append=len(owner)).tolist()
-    return [
+    graphs = [
         simple_graph(sizes[i], edges - starts[i], **{k: v[i] for k, v in columns.items()})
         for i, edges in enumerate(np.split(pairs[order], edge_ends))
     ]
+    dropped = simple_edges(pairs[pairs[:, 0] <= pairs[:, 1]], len(owner))[1]  # TU lists both ways
+    edge_count = sum(len(graph.edges) for graph in graphs)
+    summary = f"TU format: {len(graphs):,} graphs, {len(owner):,} nodes, {edge_count:,} edges"
+    report(path, summary, [*dropped, *files.notes])
+    return graphs
 
 
 def holds_tu(folder: Path) -> bool:
@@ -60,6 +73,9 @@ def holds_tu(folder: Path) -> bool:
 class _Files:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.lines: dict[str, np.ndarray] = {}  # of the rows of each part that has been read
+        self.separators: dict[str, str | None] = {}
+        self.notes: list[str] = []
         found: list[Any]
         if path.is_dir():
             found = sorted(path.rglob("*"))
@@ -80,15 +96,37 @@ class _Files:
     def read(self, part: str, dtype: Any, rows: int | None = None) -> np.ndarray | None:
         if (file := self.find(part)) is None:
             return None
-        try:
-            with file.open("rb") as stream:
-                table = pd.read_csv(stream, header=None, dtype=dtype).to_numpy()
-        except ValueError as error:
-            raise InputError(f"{file}: expected numbers separated by commas ({error}).") from error
+        with file.open("rb") as stream:
+            parts = table_parts(text_blocks(stream, file), str(file), self._separator(part))
+            first = self._without_titles(next(parts))
+            self.separators[part] = first.separator
+            blocks = [
+                (_numbers(t, first.usual_width, dtype), t.lines) for t in chain([first], parts)
+            ]
+        table, self.lines[part] = map(np.concatenate, zip(*blocks, strict=True))
         if rows is not None and len(table) != rows:
             raise InputError(f"{file} has {len(table)} lines; the other files call for {rows}.")
-        self.refuse(part, ~np.isfinite(table).all(1), "a value is missing or not finite")
+        if part.endswith(("labels", "indicator")) and table.shape[1] > 1:
+            if len(table) > 2 and (np.diff(table[:, 0]) == 1).all():
+                raise InputError(f"{file}: remove the first column, which numbers the rows.")
+            self.notes.append(f"ignored all columns of {file.name} but the first")
         return table
+
+    def _separator(self, part: str) -> str | None:
+        """Where the edges have semicolons, a lone `0,5` is one number."""
+        return ";" if part.endswith("attributes") and self.separators.get("A") == ";" else None
+
+    def _without_titles(self, table: Table) -> Table:
+        """A row of data that went this way would leave its file too short, and so is noticed."""
+        rows = table.head(min(_TITLES, len(table) - 1))
+        count = len(
+            list(takewhile(lambda row: np.isnan(to_numbers(pa.array(row[:1]))).all(), rows))
+        )
+        if count:
+            self.notes.append(
+                f"skipped {amount(count, 'line')} above the numbers of {Path(table.source).name}"
+            )
+        return table.after(count)
 
     def require(self, part: str, dtype: Any) -> np.ndarray:
         if (table := self.read(part, dtype)) is None:
@@ -97,4 +135,18 @@ class _Files:
 
     def refuse(self, part: str, wrong: np.ndarray, cause: str) -> None:
         if wrong.any():
-            raise InputError(f"{self.name(part)}, line {wrong.argmax() + 1}: {cause}.")
+            raise InputError(
+                f"{self.name(part)}, line {self.lines[part][wrong.argmax()]}: {cause}."
+            )
+
+
+def _numbers(table: Table, width: int, dtype: Any) -> np.ndarray:
+    """(rows, width)."""
+    table.refuse(table.widths != width, f"this line does not have {width} numbers, as others do")
+    values = to_numbers(pc.list_flatten(table.rows), table.separator).reshape(-1, width)
+    with np.errstate(over="ignore", invalid="ignore"):
+        typed = values.astype(dtype)
+    if typed.dtype.kind == "i":
+        table.refuse((typed != values).any(1), "expected whole numbers")
+    table.refuse(~np.isfinite(typed).all(1), "a value is missing or is not a finite number")
+    return typed

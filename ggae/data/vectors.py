@@ -2,12 +2,20 @@
 
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ggae.data.text_table import IDS, plain, read_bytes, read_table, suffix_of, to_numbers
+from ggae.data.cells import to_numbers
+from ggae.data.column_names import IDS, plain
+from ggae.data.files import read_bytes, suffix_of
+from ggae.data.text_table import read_table
 from ggae.errors import InputError
+
+_TITLES = 10  # lines of one cell that may stand above the table
 
 
 def read_vectors(path: Path, width: int) -> tuple[list[str], np.ndarray]:
@@ -35,20 +43,29 @@ def _from_npy(path: Path) -> tuple[list[str], np.ndarray]:
 
 def _from_table(path: Path) -> tuple[list[str], np.ndarray]:
     table = read_table(path)
-    cells = table.cells
-    while len(cells) > 1 and (cells.iloc[0] != "").sum() == 1 < cells.shape[1]:
-        cells = cells.iloc[1:]  # a title
-    names = [plain(cell) for cell in cells.iloc[0]]
+    if table.header is None:
+        table = table.after(int((table.widths[:_TITLES] > 1).argmax()))
+        first = table.head(1)[0]
+        is_word = np.isnan(to_numbers(pa.array(first), table.separator))
+        is_counted = first == [str(k) for k in range(len(first))]  # as pandas names columns
+        if is_word[1:].all() or plain(first[0]) in (*IDS, "") or is_counted:
+            table = replace(table.after(1), header=first)
+    if not len(table):
+        raise InputError(f"{path} has no vectors.")
+    names = [plain(name) for name in table.names]
     ours = [f"z{k}" for k in range(sum(bool(re.fullmatch(r"z\d+", name)) for name in names))]
+    columns = list(range(len(names)))
     if ours and set(ours) <= set(names):  # as `embed` names them, in any order and among others
-        cells = cells.iloc[:, [names.index(name) for name in ("id", *ours) if name in names]]
-    first = to_numbers(cells.head(1), table.separator)[0]
-    has_header = np.isnan(first[1:]).all() or plain(cells.iat[0, 0]) in (*IDS, "")
-    has_header |= np.array_equal(first, np.arange(len(first)))  # as pandas names columns
-    has_ids = plain(cells.iat[0, 0]) in (*IDS, "") if has_header else np.isnan(first[0])
-    cells = cells.iloc[int(has_header) :]
+        columns = [names.index(name) for name in ("id", *ours) if name in names]
+    leading = table.column(columns[0])
+    is_word = np.isnan(to_numbers(leading[:1], table.separator))
+    has_ids = names[columns[0]] in (*IDS, "") if table.header else bool(is_word[0])
+    columns = [k for k in columns[has_ids:] if pc.any(pc.not_equal(table.column(k), "")).as_py()]
     with np.errstate(over="ignore"):
-        vectors = to_numbers(cells.iloc[:, int(has_ids) :], table.separator).astype(np.float32)
-    if len(wrong := cells.index[~np.isfinite(vectors).all(1)]):
-        raise InputError(f"{path}, line {wrong[0]}: a value is missing or is not a finite number.")
-    return cells.iloc[:, 0].tolist() if has_ids else [], vectors
+        values = [to_numbers(table.column(k), table.separator) for k in columns]
+        vectors = np.array(values, np.float32).reshape(-1, len(table)).T
+    table.refuse(
+        ~np.isfinite(vectors).all(1) | (table.widths > len(names)),
+        "a value is missing or is not a finite number",
+    )
+    return leading.to_pylist() if has_ids else [], np.ascontiguousarray(vectors)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ggae.data.column_names import IDS, plain
 from ggae.data.edge_list import read_pairs
 from ggae.data.graph import Graph
-from ggae.data.text_table import IDS, plain, read_table
+from ggae.data.text_table import read_table
 from ggae.errors import InputError
 from ggae.nodes.module import LinkModel
 from ggae.spreadsheet import guarded
@@ -65,7 +66,7 @@ def _listed_pairs(pairs: Any, header: bool | None, index: Mapping[str, int]) -> 
 
 def _listed_nodes(nodes: Any, index: Mapping[str, int]) -> list[str]:
     if isinstance(nodes, str | os.PathLike) and nodes not in index and Path(nodes).is_file():
-        names = read_table(Path(nodes)).cells[0].tolist()
+        names = read_table(Path(nodes)).column(0).to_pylist()
         names = names[1:] if names[0] not in index and plain(names[0]) in IDS else names
     else:
         names = [str(node) for node in (nodes if pd.api.types.is_list_like(nodes) else [nodes])]

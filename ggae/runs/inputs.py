@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ggae.data.collection_file import load_graphs
+from ggae.data.files import read_bytes, suffix_of
 from ggae.data.graph import Graph, as_graphs
 from ggae.data.graph_file import load_graph
-from ggae.data.text_table import read_bytes, suffix_of
 from ggae.errors import InputError
 
 _COLLECTION_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6", ".sdf", ".smi", ".zip")

@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from ggae.data.coding import Code
 from ggae.data.graph import Graph, as_graph
 from ggae.errors import InputError
 from ggae.nodes.links import find_links
@@ -124,8 +125,13 @@ class Run:
             refuse_options(options)
             return self.data.graph
         if is_table_or_file(data) and self.model.hparams.get("features") == "given":
-            options = options | {"columns": self.model.hparams["feature_names"]}
+            options = options | {"coding": self._coding()}
         return one_graph(data, **options)
+
+    def _coding(self) -> list[Code] | None:
+        """How the run coded its node table. Format 1 has only the names of columns of numbers."""
+        names = self.model.hparams["feature_names"]
+        return names and (self.data.graph.coding or [Code(name) for name in names])
 
     def _graphs(self, data: Any, options: dict[str, Any]) -> list[Graph]:
         if data is None:

@@ -57,8 +57,8 @@ def test_smiles_and_sdf(tmp_path):
     )
     graphs = ggae.read_graphs(path, target="logs")
     assert sizes(graphs) == [(3, 2), (1, 0)] and [float(g.y) for g in graphs] == [0.5, -1]
-    path.write_text("smiles\nCC\nC(C\n")
-    with pytest.raises(InputError, match=r"line 3: 'C\(C' is not a valid SMILES"):
+    path.write_text("smiles\nCC\nC(C\nC)C\n")
+    with pytest.raises(InputError, match=r"2 of 3 entries are not a valid SMILES: line 3"):
         ggae.read_graphs(path)
     with chem.SDWriter(str(tmp_path / "m.sdf")) as writer:
         writer.write(chem.MolFromSmiles("C=O"))

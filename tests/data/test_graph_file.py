@@ -1,5 +1,4 @@
 import gzip
-import logging
 import unicodedata
 
 import networkx as nx
@@ -43,15 +42,6 @@ def named_edges(data):
     return {frozenset((data.node_ids[a], data.node_ids[b])) for a, b in data.edge_index.T.tolist()}
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, name="edges.csv"):
-        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_ordinary_variants_give_the_same_graph(save, variant):
     change = VARIANTS[variant]
@@ -83,10 +73,9 @@ def test_other_layouts(save, text):
 
 
 @pytest.mark.parametrize("names", [("BOB", "Bob"), ("7", "7.0")])
-def test_ids_that_look_alike_get_a_notice(save, caplog, monkeypatch, names):
-    monkeypatch.setattr(logging.getLogger("ggae"), "handlers", [caplog.handler])
+def test_ids_that_look_alike_get_a_notice(save, said, names):
     assert ggae.read_graph(save("source,target\n{},x\n{},x\n".format(*names))).num_nodes == 3
-    assert "{!r} and {!r} look alike".format(*names) in caplog.text
+    assert "{!r} and {!r} look alike".format(*names) in said.text
 
 
 def test_an_unclear_first_row_is_put_to_the_user(save):
@@ -100,7 +89,7 @@ def test_an_unclear_first_row_is_put_to_the_user(save):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("edge,user,friend\n1,5,6\n2,6,7\n", "nodes or row numbers"),
+        ("edge,user,friend\n1,5,6\n2,6,7\n", r"dataset.columns=\[user,friend\]"),
         ("source,target\n", "no edges"),
         ("target,weight\na,1\nb,2\n", "name the endpoints"),
         ("source,target\n\na,b\nc\nb,d\n", "line 4: an edge needs two"),
@@ -119,8 +108,8 @@ def test_bad_edge_lists(save, text, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("1.5", "inf", "line 3.*not a finite"),
-        ("1.5", "", "line 3"),
+        (".5,", ".5%,", "line 2: '0.5%' in column height is not a finite"),
+        ("1.5", "1,5", "line 3: this row does not have 4 cells"),
         ("NA,", "7,", "has a row already"),
         ("NA,2,1.5,b\n", "", "no features.*'NA'"),
     ],

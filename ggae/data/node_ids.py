@@ -1,0 +1,127 @@
+"""From the ids in a file to node numbers, in an order that does not depend on the file's."""
+
+import logging
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ggae.data.cells import GAPS, is_among, matching
+from ggae.data.limits import MAX_ID_LENGTH, check_counts
+from ggae.data.table import Cells
+from ggae.data.threads import threaded_map
+from ggae.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_CELLS_A_BUCKET = 2**17
+_MAX_BUCKETS = 64
+_WHOLE = r"^-?\d+(\.0+)?$"
+_ROUNDED = r"^\d(\.\d{1,5})?E\+\d\d$"  # a spreadsheet's 1.23457E+11
+
+
+def numbered(source: object, columns: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
+    """The number of each cell, column after column, and the ids by number. No cell may be empty.
+
+    Shorter ids come first, which puts whole numbers in their own order.
+    """
+    codes, ids = _factorize([chunk for column in columns for chunk in column.chunks if len(chunk)])
+    check_counts(source, nodes=len(ids))
+    if pc.any(pc.match_substring(ids, ".")).as_py():
+        codes, ids = _without_float_damage(source, codes, ids)
+    pa.default_memory_pool().release_unused()  # the buckets, a copy of every cell
+    lengths = pc.utf8_length(ids)
+    if (longest := pc.max(lengths).as_py()) > MAX_ID_LENGTH:
+        raise InputError(f"{source}: a node id is longer than {MAX_ID_LENGTH} characters.")
+    warn_of_lookalikes(f"{source}: the ids", ids)
+    _warn_of_gaps(source, ids)
+    keys = [("length", "ascending"), ("id", "ascending")]
+    order = pc.sort_indices(pa.table({"length": lengths, "id": ids}), keys).to_numpy()
+    numbers = np.empty(len(ids), np.int32)
+    numbers[order] = np.arange(len(ids))
+    return numbers[codes], _as_array(ids.take(order), longest)
+
+
+def warn_of_lookalikes(what: str, names: pa.StringArray) -> None:
+    """Distinct names such as Bob and BOB, or 7 and 7.0, are more often a slip than meant."""
+    is_ascii = pc.all(pc.string_is_ascii(names)).as_py()
+    keys = pc.ascii_lower(names) if is_ascii else pc.utf8_lower(pc.utf8_normalize(names, "NFKC"))
+    if pc.any(pc.match_substring(keys, ".")).as_py():
+        keys = pc.replace_substring_regex(keys, r"\.0?$", "")
+    if keys.equals(names):
+        return
+    codes = keys.dictionary_encode().indices.to_numpy()
+    if (counts := np.bincount(codes)).max() > 1:
+        first, second = names.filter(codes == counts.argmax())[:2].to_pylist()
+        log.warning("%s %r and %r look alike, and are kept apart.", what, first, second)
+
+
+def _factorize(chunks: list[pa.StringArray]) -> tuple[np.ndarray, pa.StringArray]:
+    """A code for each cell, and the distinct cells by code.
+
+    One hash table of a million ids misses the processor's cache at every look-up. So cells are
+    first dealt into buckets by their bytes, and each bucket has a small table of its own.
+    """
+    starts = np.cumsum([0, *map(len, chunks)]).tolist()
+    count = min(starts[-1] // _CELLS_A_BUCKET + 1, _MAX_BUCKETS)
+    codes, buckets = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.uint8)
+
+    def deal(k: int) -> list[tuple[pa.StringArray, np.ndarray]]:
+        """For each bucket, its cells of chunk `k` and their positions among all cells."""
+        chunk, start = chunks[k], starts[k]
+        keys = buckets[start : start + len(chunk)] = _byte_sums(chunk) % count
+        order = np.argsort(keys, kind="stable").astype(np.int32)
+        cells, positions = chunk.take(order), order + start
+        ends = np.bincount(keys, minlength=count).cumsum().tolist()
+        return [(cells[a:b], positions[a:b]) for a, b in pairwise([0, *ends])]
+
+    def encode(bucket: tuple[tuple[pa.StringArray, np.ndarray], ...]) -> pa.StringArray:
+        cells, positions = zip(*bucket, strict=True)
+        encoded = pa.concat_arrays(cells).dictionary_encode()
+        codes[np.concatenate(positions)] = encoded.indices
+        return encoded.dictionary
+
+    dealt = threaded_map(deal, range(len(chunks)))
+    distinct = list(threaded_map(encode, zip(*dealt, strict=True)))
+    codes += np.cumsum([0, *map(len, distinct)], dtype=np.int32)[buckets]
+    return codes, pa.concat_arrays(distinct)
+
+
+def _as_array(ids: pa.StringArray, width: int) -> np.ndarray:
+    """NumPy's text is UTF-32 of a fixed width, which needs no Python string for each id."""
+    padded = pc.utf8_rpad(ids.cast(pa.large_string()), width, "\0")
+    end = np.frombuffer(padded.buffers()[1], np.int64)[len(ids)]
+    return np.array(str(padded.buffers()[2][:end], "utf-8")).reshape(1).view(f"U{width}")
+
+
+def _byte_sums(cells: pa.StringArray) -> np.ndarray:
+    _, offsets, content = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return np.add.reduceat(
+        np.frombuffer(content, np.uint8, bounds[-1]), bounds[:-1], dtype=np.uint8
+    )
+
+
+def _without_float_damage(
+    source: object, codes: np.ndarray, ids: pa.StringArray
+) -> tuple[np.ndarray, pa.StringArray]:
+    """Where all ids are whole numbers and only some end in `.0`, `2.0` is `2`."""
+    if (is_rounded := matching(ids, _ROUNDED)).any():
+        raise InputError(
+            f"{source}: the id {ids[is_rounded.argmax()].as_py()} is a long number that a "
+            "spreadsheet has rounded. Format the column as text, and save it again."
+        )
+    numbers = ids.filter(~is_among(ids, GAPS))
+    if not matching(numbers, _WHOLE).all() or matching(numbers, r"\.").all():
+        return codes, ids
+    merged = pc.replace_substring_regex(ids, r"\.0+$", "").dictionary_encode()
+    return merged.indices.to_numpy()[codes], merged.dictionary
+
+
+def _warn_of_gaps(source: object, ids: pa.StringArray) -> None:
+    """Ids are text, and NA is one. Among numbers it more likely marks a missing value."""
+    words = ids.filter(pc.invert(pc.ascii_is_decimal(pc.ascii_trim(ids, "-.0"))))
+    if len(words) < len(ids) / 2 and len(gaps := words.filter(is_among(words, GAPS))):
+        log.warning("%s: %r is a node, though the other ids are numbers.", source, gaps[0].as_py())
