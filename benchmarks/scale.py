@@ -10,7 +10,7 @@ import pandas as pd
 from measure import ROOT, whole_process
 
 from ggae.data.graph_file import load_graph
-from ggae.nodes.split import split_edges
+from ggae.nodes.datamodule import GraphDataModule
 
 EPOCHS = 3
 
@@ -22,7 +22,7 @@ def costs(size: int, folder: Path) -> dict[str, float]:
     start = time.perf_counter()
     graph = load_graph(str(file))
     read = time.perf_counter()
-    split_edges(graph, seed=0)
+    GraphDataModule(graph)
     found = {"reading, s": read - start, "splitting, s": time.perf_counter() - read}
     settings = ["dataset=graph_file", f"dataset.path={file}", f"trainer.max_epochs={EPOCHS}"]
     found["training, peak GiB"] = whole_process(

@@ -2,6 +2,7 @@
 defaults:
   - _self_
   - dataset: sbm
+  - split: random
   - divergence: tsallis
   - trainer: cpu
   - logger: wandb

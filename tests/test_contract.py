@@ -35,7 +35,10 @@ TRAINED = {
     "example model": "model=custom model._target_=dense_model.DenseModel dataset.limit=40 "
     "+model.hidden=16 +model.lr=0.03 +model.batch_size=8",
 }
-MODELS = TRAINED | {"cloud_pca": f"model=cloud_pca {GRAPHS}"}
+MODELS = TRAINED | {
+    "cloud_pca": f"model=cloud_pca {GRAPHS}",
+    "heuristic": f"model=heuristic {NODES}",
+}
 TRUST = [file.stem for file in EXAMPLES.glob("*.py")]
 
 GRADIENT_NORM = """

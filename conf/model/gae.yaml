@@ -13,5 +13,6 @@ model:
   latent_dim: 16
   lr: 0.01
   non_edges: fresh  # drawn anew in each epoch; or fixed
+  select: val_auc  # or val_mrr: the metric that chooses the best epoch
 trainer:
   max_epochs: 200

@@ -9,6 +9,7 @@ import numpy as np
 
 from ggae.data.graph import Graph
 from ggae.data.packing import fingerprint
+from ggae.data.splitting import Splitting
 
 T = TypeVar("T")
 
@@ -19,10 +20,12 @@ class DataModule(lightning.LightningDataModule):
     level: ClassVar[str]  # "node" or "graph", as in a data set's config
     options: ClassVar[tuple[str, ...]] = ()  # the keys of that config that the constructor takes
 
-    def __init__(self, graphs: Sequence[Graph], split: Mapping[str, np.ndarray]) -> None:
+    def __init__(
+        self, graphs: Sequence[Graph], split: Mapping[str, np.ndarray], splitting: Splitting
+    ) -> None:
         super().__init__()
         self.graphs = list(graphs)
-        self.split = dict(split)
+        self.split, self.splitting = dict(split), splitting
         self._memo: dict[Any, Any] = {}
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from ggae.data.splitting import Splitting
 from ggae.geogae.cloud import MAX_DIM, check_size
 from ggae.geogae.samples import Recipe, Sample, make_samples, smallest_dim
 from ggae.graphs import datamodule
@@ -27,8 +28,9 @@ class CollectionDataModule(datamodule.CollectionDataModule):
         dim: Annotated[int, Field(ge=2, le=MAX_DIM)] | Literal["auto"] = "auto",
         limit: datamodule.Limit = None,
         split: Mapping[str, np.ndarray] | None = None,
+        splitting: Splitting = Splitting(),
     ) -> None:
-        super().__init__(graphs, seed, limit, split)
+        super().__init__(graphs, seed, limit, split, splitting)
         check_size(self.graphs)
         self._dim = dim
         self._cloud_counts: dict[str, int] = {}

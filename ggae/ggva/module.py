@@ -124,7 +124,8 @@ class NodeAutoencoder(LinkModel):
 
     def _validation_of(self, mu: Tensor, data: GraphDataModule) -> Columns:
         pairs = self.train_batch(data).val
-        return {"val_auc": auc(*pairs.dots(mu).tensor_split([pairs.num_edges], dim=1)).tolist()}
+        areas = auc(*pairs.dots(mu).tensor_split([pairs.num_edges], dim=1)).tolist()
+        return {"val_auc": areas} | self.selected_ranking((DotScorer(z.detach()) for z in mu), data)
 
     @property
     def _validates_late(self) -> bool:

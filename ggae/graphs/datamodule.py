@@ -1,4 +1,4 @@
-"""A collection of graphs, split 70/15/15."""
+"""A collection of graphs, by default split 70/15/15."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ggae.data.graph import Graph, as_graphs
 from ggae.data.module import DataModule, Loader
-from ggae.errors import InputError
+from ggae.data.splitting import PARTS, Splitting
 from ggae.graphs.batches import Batches, HeldOut, by_size
 
 MIN_GRAPHS = 7  # 15% of them is the one test graph
@@ -28,16 +28,16 @@ class CollectionDataModule(DataModule):
         seed: int = 0,
         limit: Limit = None,
         split: Mapping[str, np.ndarray] | None = None,
+        splitting: Splitting = Splitting(),
     ) -> None:
         graphs = as_graphs(graphs)
         if limit is not None and limit < len(graphs):
             kept = np.sort(np.random.RandomState(0).permutation(len(graphs))[:limit])
             graphs = [graphs[index] for index in kept]
-        if len(graphs) < MIN_GRAPHS:
-            raise InputError(f"A split needs {MIN_GRAPHS} graphs, and there are {len(graphs)}.")
-        held = len(graphs) * 15 // 100
-        parts = np.split(np.random.RandomState(seed).permutation(len(graphs)), [-2 * held, -held])
-        super().__init__(graphs, split or dict(zip(("train", "val", "test"), parts, strict=True)))
+        splitting = splitting.completed(self.level, seed)
+        order = np.random.RandomState(splitting.seed).permutation(len(graphs))
+        parts = np.split(order, splitting.cuts(len(graphs), "graphs"))
+        super().__init__(graphs, split or dict(zip(PARTS, parts, strict=True)), splitting)
 
     def part(self, name: str) -> list[Graph]:
         return [self.graphs[index] for index in self.split[name]]

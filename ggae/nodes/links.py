@@ -39,7 +39,7 @@ def find_links(
         if nodes is not None:
             found = scorer.best_for(graph, sources, k)
         elif pairs is None:
-            found = scorer.best_overall(graph, k)
+            found = scorer.best_overall(graph, k).pairs
         scores = scorer.reported(scorer.pairs(found)).numpy()
     source, target = graph.id_array[found].T
     return pd.DataFrame({"source": source, "target": target, "score": scores})

@@ -1,14 +1,20 @@
 """Scores of the pairs of one graph, and the search for the best. No N × N matrix is ever held."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from ggae.data.graph import Graph
+from ggae.nodes.negatives import sides, with_partners
 
 BLOCK = 2**22  # scores held at a time
+MAX_HEIGHT = 256  # sources in a block of the search over all pairs, which skips more the sooner
 PAIRS_AT_ONCE = 2**16
 
 
@@ -30,58 +36,79 @@ class Scorer:
 
     def best_for(self, graph: Graph, sources: np.ndarray, k: int) -> np.ndarray:
         """(P, 2): each source with its k best partners among the nodes that it is not joined to."""
-        found = []
-        for part, targets, scores in self._open_rows(graph, sources):
-            values, columns = scores.topk(min(k, len(targets)))
-            pairs = np.stack(np.broadcast_arrays(part[:, None], targets[columns.numpy()]), -1)
-            found.append(pairs[values.isfinite().numpy()])
-        return np.concatenate(found)
+        adjacency, found = graph.adjacency(), []
+        for own, targets in with_partners(graph, sources):
+            height = max(BLOCK // len(targets), 1)
+            for part in (own[start : start + height] for start in range(0, len(own), height)):
+                scores = self._open_rows(adjacency, part, targets)
+                scores[torch.from_numpy(part[:, None] == targets)] = -torch.inf
+                values, columns = scores.topk(min(k, len(targets)))
+                pairs = np.stack(np.broadcast_arrays(part[:, None], targets[columns.numpy()]), -1)
+                found.append(pairs[values.isfinite().numpy()])
+        return in_order_of(sources, np.concatenate(found))
 
-    def best_overall(self, graph: Graph, k: int) -> np.ndarray:
-        """(k, 2): the best pairs that are no edges, the best first."""
-        best = TopPairs(k)
-        for part, targets, scores in self._open_rows(graph, np.arange(graph.num_nodes)):
-            scores[torch.from_numpy(part[:, None] > targets)] = -torch.inf  # each pair once
-            best.update(part, targets, scores)
-        return best.pairs
+    def best_overall(self, graph: Graph, k: int) -> "TopPairs":
+        """The k best pairs that are no edges."""
+        adjacency, best = graph.adjacency(), TopPairs(k)
+        left, right = map(self._promising_first, sides(graph))
+        height = min(max(BLOCK // len(right), 1), MAX_HEIGHT)
+        for start in range(0, len(left), height):
+            sources = left[start : start + height]
+            targets = right[start:] if graph.node_kinds is None else right
+            if not len(targets := self._within_reach(sources[0], targets, best.floor)):
+                break
+            scores = self._open_rows(adjacency, sources, targets)
+            if graph.node_kinds is None:  # each pair once, and no loop
+                square = scores[:, :height]
+                square.masked_fill_(torch.ones_like(square, dtype=torch.bool).tril(), -torch.inf)
+            best.update(sources, targets, scores)
+        return best
 
-    def _open_rows(
-        self, graph: Graph, sources: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, Tensor]]:
-        """Blocks of sources, their targets, and scores that are −∞ for edges and loops."""
-        adjacency, targets = graph.adjacency(), np.arange(graph.num_nodes)
-        height = max(BLOCK // len(targets), 1)
-        for start in range(0, len(sources), height):
-            part = sources[start : start + height]
-            scores = self.rows(part, targets)
-            scores[adjacency[part].nonzero()] = -torch.inf
-            scores[np.arange(len(part)), part] = -torch.inf
-            yield part, targets, scores
+    def _promising_first(self, nodes: np.ndarray) -> np.ndarray:
+        return nodes
+
+    def _within_reach(self, source: int, targets: np.ndarray, floor: float) -> np.ndarray:
+        """The first targets, less any that cannot reach `floor` with this source or a later one."""
+        return targets
+
+    def _open_rows(self, adjacency: Any, sources: np.ndarray, targets: np.ndarray) -> Tensor:
+        """(S, T), with −∞ at the edges."""
+        scores = self.rows(sources, targets)
+        scores.numpy()[adjacency[sources][:, targets].nonzero()] = -np.inf
+        return scores
 
 
 class TopPairs:
-    """The k best pairs of the blocks seen so far."""
+    """The k best pairs of the blocks seen so far, the best first."""
 
     def __init__(self, k: int) -> None:
         self.k, self.scores, self.pairs = k, torch.empty(0), np.empty((0, 2), np.int64)
-
-    @property
-    def floor(self) -> float:
-        """What a pair must beat to get in."""
-        return float(self.scores[-1]) if len(self.scores) == self.k else -torch.inf
+        self.floor = -math.inf  # the k-th best score
+        self.ties = 0  # how many pairs have had exactly that score
 
     def update(self, sources: np.ndarray, targets: np.ndarray, scores: Tensor) -> None:
-        floor = self.floor
-        if len(scores) > self.k:  # the best of k rows bound the k-th best from below
-            floor = max(floor, float(scores.amax(1).topk(self.k + 1).values[-1].nextafter(_LOWEST)))
-        rows, columns = (scores > floor).nonzero().T
-        found = np.column_stack([sources[rows.numpy()], targets[columns.numpy()]])
-        merged = torch.cat([self.scores, scores[rows, columns]])
+        """From (S,) sources, their (S, T) scores, and targets of shape (T,) or (S, T)."""
+        values = scores.numpy()
+        peaks = values.max(1)
+        # The k-th highest peak of a row bounds the k-th best score from below.
+        bound = np.sort(peaks)[-self.k] if len(peaks) >= self.k else -np.inf
+        live = np.flatnonzero(peaks >= max(bound, self.floor))
+        values = values[live]
+        rows, columns = np.nonzero((values > self.floor) & (values >= bound))
+        partners = np.broadcast_to(targets, scores.shape)[live[rows], columns]
+        earlier, merged = self.scores, torch.cat([self.scores, torch.tensor(values[rows, columns])])
         self.scores, kept = merged.topk(min(self.k, len(merged)))
+        found = np.column_stack([sources[live[rows]], partners])
         self.pairs = np.concatenate([self.pairs, found])[kept.numpy()]
+        if len(self.scores) == self.k:
+            if (floor := float(self.scores[-1])) > self.floor:
+                self.floor, self.ties = floor, int((earlier == floor).sum())
+            self.ties += int(np.count_nonzero(values == self.floor))
 
 
-_LOWEST = torch.tensor(-torch.inf)
+def in_order_of(sources: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """`pairs` grouped by their first node, as `sources` lists those."""
+    return pairs[np.argsort(pd.Index(sources).get_indexer(pairs[:, 0]), kind="stable")]
 
 
 class DecoderScorer(Scorer):
@@ -114,20 +141,13 @@ class DotScorer(DecoderScorer):
     def reported(self, scores: Tensor) -> Tensor:
         return self.logits(scores.to(self.z.device)).cpu()
 
-    def best_overall(self, graph: Graph, k: int) -> np.ndarray:
-        """Long vectors go first, since no pair can score above the product of its norms."""
-        norms, order = self.z.cpu().norm(dim=1).sort(descending=True)
-        nodes, best = order.numpy(), TopPairs(k)
-        adjacency = graph.adjacency()[nodes][:, nodes]
-        height = max(BLOCK // len(nodes), 1)
-        for start in range(0, len(nodes), height):
-            end = int((norms * norms[start] * 1.0001 >= best.floor).sum())
-            if end <= start:
-                break
-            sources, targets = nodes[start : start + height], nodes[start:end]
-            scores = self.rows(sources, targets)
-            scores[adjacency[start : start + height, start:end].nonzero()] = -torch.inf
-            square = scores[:, :height]
-            square.masked_fill_(torch.ones_like(square, dtype=torch.bool).tril(), -torch.inf)
-            best.update(sources, targets, scores)
-        return best.pairs
+    def _promising_first(self, nodes: np.ndarray) -> np.ndarray:
+        return nodes[np.argsort(-self._norms[nodes], kind="stable")]
+
+    def _within_reach(self, source: int, targets: np.ndarray, floor: float) -> np.ndarray:
+        """No pair can score above the product of its norms."""
+        return targets[self._norms[targets] * self._norms[source] * 1.0001 >= floor]
+
+    @cached_property
+    def _norms(self) -> np.ndarray:
+        return self.z.norm(dim=1).cpu().numpy()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import lightning
 from hydra.utils import get_object
@@ -21,10 +21,11 @@ from ggae.data.module import DataModule
 from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.imports import imported, own_arguments
+from ggae.nodes.module import Select
 from ggae.runs.catalogue import is_shipped
-from ggae.runs.identity import is_plain, processes
+from ggae.runs.identity import is_plain, processes, splitting_of
 from ggae.runs.job import Config
-from ggae.runs.settings import valid_arguments, valid_for
+from ggae.runs.settings import valid, valid_arguments, valid_for
 from ggae.seeding import seeded
 
 # The keys of a data set's config that its `_target_` does not get, by level.
@@ -49,7 +50,19 @@ def model_settings(config: Config) -> dict[str, Any]:
         raise InputError(
             f"{kind.__name__}.__init__ must take **settings and pass them to its base class."
         )
-    return valid_for("model", parameters, own_arguments(config["model"]))
+    given = own_arguments(config["model"])
+    if "select" not in parameters:  # the task's setting, which no model needs to know
+        given.pop("select", None)
+    return valid_for("model", parameters, given)
+
+
+def selected_metric(config: Config) -> str:
+    """The validation metric that chooses `best`."""
+    kind = model_class(config)
+    if "select" not in config["model"] or "select" in kind.constructor_parameters():
+        return kind.select
+    choices = Select if kind.data_module.level == "node" else Literal["val_f1"]
+    return valid("model.select", config["model"]["select"], choices)
 
 
 def penalty_of(config: Config) -> Penalty:
@@ -71,8 +84,10 @@ def build_model(
     own = {"penalties": [penalty_of(config) for config in configs], "seed": first["seed"]}
     with seeded(first["seed"]):
         if stored:
-            return kind(**{**stored, **own})
-        model = kind.for_data(data, **model_settings(first), **own)
+            model = kind(**{**stored, **own})
+        else:
+            model = kind.for_data(data, **model_settings(first), **own)
+    model.select = selected_metric(first)
     if not is_shipped(first["model"]["_target_"]):
         _check_reopens(model)
     return model
@@ -96,7 +111,7 @@ def build_data(config: Config, source: list[Graph] | None = None) -> DataModule:
     """`source` holds graphs from memory, in the place of those that the config names."""
     model = model_class(config)
     module = model.data_module
-    options = valid_arguments("dataset", module.__init__, data_options(config, module))
+    options = data_options(config, module)
     if source is None:
         source = _graphs(config["dataset"]["_target_"], json.dumps(source_arguments(config)))
     data = module(source, seed=config["seed"], **options)  # type: ignore[call-arg]
@@ -105,7 +120,9 @@ def build_data(config: Config, source: list[Graph] | None = None) -> DataModule:
 
 
 def data_options(config: Config, module: type[DataModule]) -> dict[str, Any]:
-    return {key: value for key, value in config["dataset"].items() if key in module.options}
+    """The arguments of the data module, but for its graphs and its seed."""
+    given = {key: value for key, value in config["dataset"].items() if key in module.options}
+    return valid_arguments("dataset", module.__init__, given) | {"splitting": splitting_of(config)}
 
 
 def source_arguments(config: Config) -> dict[str, Any]:
@@ -154,7 +171,7 @@ def _callbacks(config: Config) -> list[Callback]:
             raise InputError(f"callbacks.{name} needs a _target_.")
         arguments = {key: value for key, value in settings.items() if key != "_target_"}
         if arguments.get("monitor", "") is None:
-            arguments["monitor"] = model_class(config).select
+            arguments["monitor"] = selected_metric(config)
         try:
             callbacks.append(imported(settings["_target_"])(**arguments))
         except (MisconfigurationException, TypeError) as error:

@@ -7,7 +7,8 @@ import torch
 
 from ggae.divergences import Penalty
 from ggae.errors import InputError
-from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of
+from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of, selected_metric
+from ggae.runs.identity import splitting_of
 from ggae.runs.job import Config
 from ggae.runs.settings import valid
 
@@ -37,6 +38,8 @@ def check(config: Config) -> None:
     if (penalty := penalty_of(config)).function:
         _try_divergence(penalty, penalty.function["_target_"])
     model_settings(config)
+    selected_metric(config)
+    splitting_of(config)
     needs, has = model_class(config).data_module.level, config["dataset"]["level"]
     if needs != has:
         raise InputError(

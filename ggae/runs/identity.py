@@ -3,12 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ggae.data.module import DataModule
+from ggae.data.splitting import Splitting
 from ggae.runs.job import COPIED, Config, plain
+from ggae.runs.settings import valid_arguments
 
 _WITHOUT_EFFECT = ("arm", "ablation", "logger", "prepare", *COPIED)
 _PLACE = ("accelerator", "devices", "num_nodes", "strategy")
@@ -21,7 +24,7 @@ class DataKey(NamedTuple):
     """A job's data, whatever file it came from."""
 
     fingerprint: str
-    names: str  # a hash of the ids, which a run stores and the fingerprint leaves out
+    rest: str  # a hash of what a run stores and the fingerprint leaves out: ids, a given split
 
     @classmethod
     def of(cls, data: DataModule) -> "DataKey":
@@ -29,6 +32,8 @@ class DataKey(NamedTuple):
         for graph in data.graphs:
             digest.update(json.dumps([graph.name, graph.value_names]).encode())
             digest.update(b"" if graph.ids is None else np.asarray(graph.ids, str).tobytes())
+        for name in sorted(data.split) if data.splitting.name == "files" else []:
+            digest.update(name.encode() + data.split[name].tobytes())
         return cls(data.fingerprint, digest.hexdigest())
 
 
@@ -37,6 +42,8 @@ def identity(config: Config, data: DataKey) -> str:
     trainer = config["trainer"]
     decisive = _without(config, _WITHOUT_EFFECT) | {
         "dataset": {key: config["dataset"].get(key) for key in ("name", "dim")},
+        "split": _without(asdict(splitting_of(config)), ["path"]),
+        "model": {"select": "val_auc"} | config["model"],  # as before there was a choice
         "trainer": _without(trainer, (*_PLACE, *_REPORTING)),
         "processes": processes(config),  # each has a batch of its own
         "callbacks": config.get("callbacks", {}),
@@ -49,6 +56,11 @@ def current_identity(stored: str, config: Config, data: DataKey) -> str:
     unused = ("q", "c", "warmup", "arm", "ablation", "logger", "prepare")
     is_format_1 = stored == _digest([_without(config, unused), data.fingerprint])
     return identity(config, data) if is_format_1 else stored
+
+
+def splitting_of(config: Config) -> Splitting:
+    given = valid_arguments("split", Splitting, config.get("split", {}))
+    return Splitting(**given).completed(config["dataset"]["level"], config["seed"])
 
 
 def processes(config: Config) -> int | str:

@@ -29,7 +29,7 @@ def test_the_folder_and_its_result(run, results):
         "code",
     ]
     names = "val_auc test_auc test_ap kl active_units sigma effective_rank saturation"
-    names += " probe_f1 probe_nmi"
+    names += " probe_f1 probe_nmi val_mrr test_mrr test_hits10 test_precision100"
     assert set(result["metrics"]) == {
         f"{when}/{name}" for when in ("best", "final") for name in names.split()
     }

@@ -66,7 +66,7 @@ def test_the_search_in_blocks_equals_brute_force(kind, seed, k, block):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scorers, "BLOCK", block)
         scorer = kind(z)
-        overall = scorer.best_overall(as_graph(graph), k).tolist()
+        overall = scorer.best_overall(as_graph(graph), k).pairs.tolist()
         own = scorer.best_for(as_graph(graph), np.array([4, 7]), k).tolist()
     assert list(map(set, overall)) == list(map(set, ranked[:k]))
     assert [set(pair) for pair in own if pair[0] == 7] == [
