@@ -9,6 +9,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
+from ggae.commands.id_arguments import with_quoted_ids
 from ggae.errors import InputError
 from ggae.runs.catalogue import CONF
 from ggae.runs.compose import hydra_message
@@ -21,6 +22,7 @@ def train() -> None:
 
 
 def evaluate() -> None:
+    sys.argv[1:] = map(with_quoted_ids, sys.argv[1:])
     _main("evaluate", _evaluate)
 
 

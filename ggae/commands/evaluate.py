@@ -1,5 +1,6 @@
 """`evaluate.py`: hand a run to a task, and show what it made."""
 
+import re
 from pathlib import Path
 
 from hydra.utils import get_object
@@ -32,6 +33,9 @@ def evaluate_run(config: DictConfig) -> None:
     request = Request(run, out, overwrite, [trust] if isinstance(trust, str) else trust)
     try:
         outcome = task(request, **valid_arguments("task", task, settings))
+    except InputError as error:  # a reader names its settings as train.py has them
+        own = rf"\bdataset\.(?=({'|'.join(settings) or '$'})\b)"
+        raise InputError(re.sub(own, "task.", str(error))) from error
     except OSError as error:
         raise InputError(f"{error.filename or run}: {error.strerror}.") from error
     if outcome.table:

@@ -1,6 +1,7 @@
 """How the columns of a node table become numbers. A run keeps this, and codes new tables alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,9 +28,10 @@ class Code(NamedTuple):
     fill: float | None = None  # for a gap: the training table's mean, or if None the new table's
     categories: Sequence[str] = []
 
-    @property
-    def feature_names(self) -> list[str]:
-        return [f"{self.column}={name}" for name in self.categories] or [self.column]
+
+def feature_names(coding: Iterable[Code]) -> list[str]:
+    names = ([f"{c.column}={name}" for name in c.categories] or [c.column] for c in coding)
+    return list(chain.from_iterable(names))
 
 
 def fit_coding(
@@ -59,7 +61,7 @@ def fit_coding(
 
 def encode(table: Table, codes: dict[int, Code]) -> tuple[np.ndarray, list[str]]:
     """(rows + 1, features) float32, and notes. The last row is that of a node with only gaps."""
-    widths = [len(code.feature_names) for code in codes.values()]
+    widths = [len(code.categories) or 1 for code in codes.values()]
     check_features(table.source, len(table), sum(widths))
     values = np.zeros((len(table) + 1, sum(widths)), np.float32, order="F")
     notes: list[str] = []

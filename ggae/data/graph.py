@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from ggae.data.coding import Code
+from ggae.data.coding import Code, feature_names
 from ggae.errors import InputError
 
 # The arrays with a row for each node or edge, by our names and by PyG's.
@@ -82,7 +82,7 @@ class Graph:
         if self.target is not None:
             data.y = torch.tensor(self.target if len(self.target) == 1 else self.target[None])
         data.node_ids, data.name = self.node_ids, self.name
-        data.kind_names = self.kind_names
+        data.kind_names, data.feature_coding = self.kind_names, self.coding
         return data
 
     def to_networkx(self) -> nx.Graph:
@@ -127,6 +127,10 @@ def simple_graph(num_nodes: int, pairs: Any, **fields: Any) -> Graph:
     for name in fields.keys() & {*NODE_FIELDS, *EDGE_FIELDS}:
         if fields[name] is not None:
             fields[name] = _attribute(name, fields[name], num_nodes, len(pairs))
+    if (kinds := fields.get("node_kinds")) is not None:
+        if not np.isin(kinds, (0, 1)).all() or (kinds[pairs[:, 0]] == kinds[pairs[:, 1]]).any():
+            raise InputError("node_kind must be 0 or 1, and each edge must join the two kinds.")
+        fields["kind_names"] = tuple(fields.get("kind_names") or ("source", "target"))
     return with_edges(Graph(num_nodes, pairs, **fields), pairs)
 
 
@@ -147,7 +151,7 @@ def as_graph(graph: Any) -> Graph:
         return _from_networkx(graph)
     if not hasattr(graph, "edge_index"):
         raise InputError(f"Expected a PyG Data or a NetworkX graph, not {type(graph).__name__}.")
-    fields = {
+    fields: dict[str, Any] = {
         ours: value.detach().cpu().to_dense().numpy()
         for ours, theirs in (NODE_FIELDS | EDGE_FIELDS | {"target": "y"}).items()
         if isinstance(value := getattr(graph, theirs, None), torch.Tensor)
@@ -161,6 +165,10 @@ def as_graph(graph: Any) -> Graph:
     if (ids := getattr(graph, "node_ids", None)) is not None:
         fields["ids"] = np.array(ids, str)
     pairs = [] if graph.edge_index is None else graph.edge_index.cpu().numpy().T
+    fields["kind_names"] = getattr(graph, "kind_names", None)
+    if (coding := getattr(graph, "feature_coding", None)) and "node_values" in fields:
+        is_intact = len(names := feature_names(coding)) == fields["node_values"].shape[-1]
+        fields |= {"coding": coding, "value_names": names} if is_intact else {}
     return simple_graph(graph.num_nodes or 0, pairs, **fields)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ggae.data.adjacency import parse_edge_index, parse_matrix
 from ggae.data.cells import read_times
-from ggae.data.coding import Code
+from ggae.data.coding import Code, feature_names
 from ggae.data.column_names import Column
 from ggae.data.edge_list import EdgeOptions, parse_edge_list
 from ggae.data.files import PathLike, suffix_of
@@ -94,7 +94,7 @@ def load_graph(
         node_values=nodes.values,
         node_labels=nodes.labels,
         ids=nodes.graph.ids,
-        value_names=[name for code in nodes.coding or () for name in code.feature_names] or None,
+        value_names=feature_names(nodes.coding or ()) or None,
         node_kinds=nodes.graph.kinds,
         kind_names=parsed.kind_names,
         edge_times=parsed.times,

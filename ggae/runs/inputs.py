@@ -13,10 +13,12 @@ import pandas as pd
 from ggae.data.collection_file import load_graphs
 from ggae.data.files import read_bytes, suffix_of
 from ggae.data.graph import Graph, as_graphs
+from ggae.data.graph6 import GRAPH6
 from ggae.data.graph_file import load_graph
+from ggae.data.smiles_table import SMILES_FILES
 from ggae.errors import InputError
 
-_COLLECTION_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6", ".sdf", ".smi", ".zip")
+_COLLECTION_SUFFIXES = (*GRAPH6, *SMILES_FILES, ".sdf", ".zip")
 _HEAD_BYTES = 4096
 
 

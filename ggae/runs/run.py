@@ -12,6 +12,7 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from ggae.data.coding import Code
+from ggae.data.files import composed
 from ggae.data.graph import Graph, as_graph
 from ggae.errors import InputError
 from ggae.nodes.links import find_links
@@ -55,29 +56,49 @@ class Run:
         }
 
     def embed(self, data: Any = None, **options: Any) -> pd.DataFrame:
-        """A row for each node or each graph, indexed by its id, with columns z0, z1, …."""
+        """A row for each node or each graph, indexed by its id, with columns z0, z1, ….
+
+        The nodes of a bipartite graph have a column `kind` before those.
+        """
+        kinds = None
         if self.level == "node":
             graph = self._graph(data, options)
             ids, z = graph.id_array, self.model.embed(graph)
+            kinds = graph.kind_names and np.array(graph.kind_names)[graph.node_kinds]
         else:
             graphs = self._graphs(data, options)
             ids, z = np.array(graph_ids(graphs)), self.model.encode(graphs)
         columns = [f"z{k}" for k in range(z.shape[1])]
-        return pd.DataFrame(z.cpu().numpy(), pd.Index(ids, name="id"), columns)
+        table = pd.DataFrame(z.cpu().numpy(), pd.Index(ids, name="id"), columns)
+        if kinds is not None:
+            table.insert(0, "kind", kinds)
+        return table
 
     def links(
-        self, k: int = 20, nodes: Any = None, pairs: Any = None, data: Any = None, **options: Any
+        self,
+        k: int = 20,
+        nodes: Any = None,
+        pairs: Any = None,
+        data: Any = None,
+        kind: str | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """The k likeliest missing edges, overall or for each of `nodes`; or the scores of `pairs`.
 
         `nodes` is a list of ids or a file of them; `pairs` a list of pairs, a DataFrame or a file.
+        In a bipartite graph, `nodes` are of the first kind, or of `kind`.
         """
         self.require("node")
         valid("k", k, PositiveInt)
         if nodes is not None and pairs is not None:
             raise InputError("Give nodes or pairs, not both.")
-        header = options.pop("header", None) if data is None else options.get("header")
-        return find_links(self.model, self._graph(data, options), k, nodes, pairs, header)
+        if kind is not None and nodes is None:
+            raise InputError("kind is the kind of the given nodes, and there are none.")
+        of_pairs = {"header": options.get("header")}
+        if data is None and pairs is not None:
+            of_pairs = {key: options.pop(key, None) for key in ("header", "columns")}
+        graph = self._graph(data, options)
+        return find_links(self.model, graph, k, nodes, pairs, kind, **of_pairs)
 
     def decode(self, z: Any) -> list[Any]:
         """A PyG graph for each row of an array, a tensor or a DataFrame such as `embed` gives."""
@@ -124,20 +145,37 @@ class Run:
         if data is None:
             refuse_options(options)
             return self.data.graph
-        if is_table_or_file(data) and self.model.hparams.get("features") == "given":
-            options = options | {"coding": self._coding()}
-        return one_graph(data, **options)
+        if not is_table_or_file(data):
+            return one_graph(data, **options)
+        given = {key: value for key, value in options.items() if value is not None}
+        if misplaced := given.keys() & {"target", "smiles_column"}:
+            raise InputError(f"{min(misplaced)} belongs to a collection, not to one graph.")
+        settings = self._reading() | given
+        graph = one_graph(data, **settings)
+        if graph.kind_names and graph.kind_names[::-1] == self.data.graph.kind_names:
+            graph = one_graph(data, **settings | {"columns": list(graph.kind_names[::-1])})
+        return graph
 
-    def _coding(self) -> list[Code] | None:
-        """How the run coded its node table. Format 1 has only the names of columns of numbers."""
-        names = self.model.hparams["feature_names"]
-        return names and (self.data.graph.coding or [Code(name) for name in names])
+    def _reading(self) -> dict[str, Any]:
+        """What a new graph shares with the run's own: its kinds of node, and its coding."""
+        dataset = read_json(self.folder / "result.json")["config"]["dataset"]
+        if "path" not in dataset:
+            return {}
+        graph, names = self.data.graph, self.model.hparams.get("feature_names")
+        coding = graph.coding
+        if coding is None and graph.node_values is not None and names:  # format 1 has only numbers
+            coding = [Code(name) for name in names]
+        bipartite = graph.node_kinds is not None or dataset.get("bipartite")
+        return {"bipartite": bipartite, "coding": coding}
 
     def _graphs(self, data: Any, options: dict[str, Any]) -> list[Graph]:
         if data is None:
             refuse_options(options)
             return self.data.graphs
-        return many_graphs(data, **{k: v for k, v in options.items() if v is not None})
+        given = {key: value for key, value in options.items() if value is not None}
+        if misplaced := given.keys() - {"target", "smiles_column"}:
+            raise InputError(f"{min(misplaced)} belongs to one graph, not to a collection.")
+        return many_graphs(data, **given)
 
 
 def graph_ids(graphs: Iterable[Graph]) -> list[str]:
@@ -150,6 +188,7 @@ def _chosen(graphs: list[Graph], key: Any, default: int) -> Graph:
     if not isinstance(key, str | int | np.integer):
         return as_graph(key)
     ids = graph_ids(graphs)
-    if str(key) not in ids:
+    name = str(key) if str(key) in ids else composed(str(key))
+    if name not in ids:
         raise InputError(f"{key!r} is no graph's id. The first are {', '.join(ids[:3])}.")
-    return graphs[ids.index(str(key))]
+    return graphs[ids.index(name)]

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from ggae.atomic import replacing
+from ggae.data.column_names import Column
 from ggae.data.graph import Graph, as_graphs
 from ggae.data.vectors import read_vectors
 from ggae.graphs.pictures import strip
@@ -30,11 +31,12 @@ def interpolate(
     between: Annotated[list[int | str], Field(min_length=2, max_length=2)] | None,
     k: Annotated[int, Field(ge=2, le=64)],
     input: str | None,
+    smiles_column: Column | None,
 ) -> Outcome:
     request.run.require("graph")
     out = request.output("interpolated", "")
     first, last = between or (None, None)
-    found = as_graphs(request.run.interpolate(first, last, k, input))
+    found = as_graphs(request.run.interpolate(first, last, k, input, smiles_column=smiles_column))
     names = [f"t = {share:.2f}" for share in np.linspace(0, 1, k)]
     message = _write(found, names, out)
     strip(found, names).savefig(out / "interpolation.png", dpi=150)

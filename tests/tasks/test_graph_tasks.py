@@ -67,7 +67,7 @@ def test_bad_requests(run, evaluate, tmp_path):
         f"task=decode task.input={tmp_path}/gap.csv": "gap.csv, line 3",
         "task=sample": "needs a variational model",
         "task=links": "needs a run of a node-level",
-        "task=interpolate task.between=[0,9999]": "9999 is no graph",
+        "task=interpolate task.between=[0,9999]": "'9999' is no graph",
     }
     for arguments, message in requests.items():
         with pytest.raises(SystemExit, match=message):
