@@ -15,6 +15,8 @@ from ggae.errors import InputError
 from ggae.model import Model, Penalties
 from ggae.seeding import derived_seed, seed_globally, seeded
 
+LR_WARMUP = 0.05  # the share of training over which the learning rate rises
+
 Columns = Mapping[str, Sequence[float]]  # metrics by name, each with one value an arm
 
 
@@ -34,6 +36,7 @@ class Autoencoder(Model):
         self.best_scores = [-math.inf for _ in self.penalties]
         self.best_state: dict[str, Tensor] = {}
         self.step_seed = seed
+        self.is_watched = True  # whether a callback or a logger may read what is logged
         self._validated: Columns = {}  # in this epoch
         self._validated_step = -1
 
@@ -42,11 +45,11 @@ class Autoencoder(Model):
         raise NotImplementedError
 
     def selection_scores(self, scores: Columns) -> Sequence[float]:
-        """What each arm's present weights compete for `best` with. NaN if they may not."""
+        """What each arm's present weights compete for `best` with."""
         return scores[self.select]
 
-    def trainer_defaults(self, epochs: int, is_watched: bool) -> dict[str, Any]:
-        """Arguments of a run's trainer. `is_watched` if a callback may read what is logged."""
+    def trainer_defaults(self, epochs: int) -> dict[str, Any]:
+        """Arguments of a run's trainer."""
         return {}
 
     @property
@@ -59,6 +62,18 @@ class Autoencoder(Model):
         """A fused optimizer unscales gradients inside its step, too late for clipping."""
         clips = self.max_grad_norm or self.trainer.gradient_clip_val
         return not (clips and isinstance(self.trainer.precision_plugin, MixedPrecision))
+
+    def with_schedule(self, optimizer: torch.optim.Optimizer) -> Any:
+        """For `configure_optimizers`: the learning rate follows `lr_factor`."""
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.lr_factor(step))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def lr_factor(self, step: int) -> float:
+        """A linear warm-up and a cosine decay. Constant if training has no set end."""
+        if self.total_steps == math.inf:
+            return 1.0
+        progress = min((step + 0.5) / self.total_steps, 1)
+        return min(progress / LR_WARMUP, 1) * (1 + math.cos(math.pi * progress)) / 2
 
     def capped(self, log_sigma: Tensor) -> Tensor:
         """log σ within each arm's limit. In a stack its first axis is the arm."""
@@ -91,7 +106,8 @@ class Autoencoder(Model):
         """Each step has a seed of its own, so that a resumed run needs no generator state."""
         step = self.current_epoch * int(self.trainer.num_training_batches) + batch_idx
         self.step_seed = derived_seed(self.seed, step, self.global_rank)
-        seed_globally(self.step_seed, self.device)
+        # Another stream than `step_seed`'s, or a user's first draw would equal the noise on z.
+        seed_globally(self.step_seed ^ 1, self.device)
 
     def configure_gradient_clipping(
         self,
@@ -105,12 +121,17 @@ class Autoencoder(Model):
         if limit:
             self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
-    def on_validation_epoch_end(self) -> None:
+    def on_validation_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:  # type: ignore[override]
+        """Not at the epoch's end, by when a callback that averages weights has put its own away."""
+        trainer = self.trainer
+        if trainer.sanity_checking or batch_idx + 1 < trainer.num_val_batches[0]:
+            return
         scores = self.validation_scores()
-        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+        if trainer.state.fn == "fit":
             self._note_validation(scores)
         if len(self.penalties) == 1:
-            self.log_dict({name: value for name, (value,) in scores.items()}, sync_dist=True)
+            values = {name: value for name, (value,) in scores.items()}
+            self.log_dict(values, batch_size=1, sync_dist=True)
 
     def validate_now(self) -> None:
         """Validate where Lightning's loop does not, as before the first step or after the last."""
@@ -151,7 +172,7 @@ class Autoencoder(Model):
         return {
             name: [float(value)] * len(self.penalties)
             for name, value in self.trainer.callback_metrics.items()
-            if self._validated or not name.startswith("val")
+            if self._validated or not name.startswith(("val_", "val/"))
         }
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

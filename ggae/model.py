@@ -11,6 +11,7 @@ import torch
 
 from ggae.data.module import DataModule
 from ggae.divergences import Penalty
+from ggae.seeding import seeded
 
 Penalties = Sequence[Penalty | Mapping[str, Any]]
 
@@ -87,11 +88,11 @@ class Model(lightning.LightningModule):
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
-        """Evaluation mode, in float32 and without gradients. Each module's mode is restored."""
+        """Evaluation mode, in float32, without gradients, and seeded. The modes are restored."""
         in_training = [module for module in self.modules() if module.training]
         self.eval()
         try:
-            with torch.no_grad(), self.full_precision():
+            with torch.no_grad(), self.full_precision(), seeded(self.seed):
                 yield
         finally:
             for module in in_training:

@@ -40,7 +40,6 @@ class NodeAutoencoder(LinkModel):
         super().__init__(penalties, seed)
         self._initial = torch.Generator().manual_seed(seed)
         self._stacked: list[nn.Parameter] = []
-        self._is_watched = True
         self._losses: Columns = {}
 
     def posterior(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
@@ -90,9 +89,8 @@ class NodeAutoencoder(LinkModel):
             for mu, log_sigma in zip(*self.posterior(inputs), strict=True)
         ]
 
-    def trainer_defaults(self, epochs: int, is_watched: bool) -> dict[str, Any]:
-        self._is_watched = is_watched
-        return {} if is_watched else {"limit_val_batches": 0}
+    def trainer_defaults(self, epochs: int) -> dict[str, Any]:
+        return {} if self.is_watched else {"limit_val_batches": 0}
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         with self.full_precision():
@@ -114,7 +112,7 @@ class NodeAutoencoder(LinkModel):
             if not own.variational:
                 losses["kl"][arm] = math.nan
         self._losses = losses
-        if self._is_watched and len(self.penalties) == 1:
+        if self.is_watched and len(self.penalties) == 1:
             self.log_dict(finite_row(losses, 0), on_step=False, on_epoch=True, batch_size=1)
         return loss.sum()
 
@@ -130,7 +128,7 @@ class NodeAutoencoder(LinkModel):
     @property
     def _validates_late(self) -> bool:
         """An epoch's weights are validated from the next step's μ, which saves a forward pass."""
-        return not self._is_watched and self.trains_as_it_infers()
+        return not self.is_watched and self.trains_as_it_infers()
 
     def _complete_last_row(self, scores: Columns) -> None:
         self.keep_best(self.selection_scores(scores))
@@ -139,12 +137,12 @@ class NodeAutoencoder(LinkModel):
                 rows[-1] |= finite_row(scores, arm)
 
     def on_train_epoch_end(self) -> None:
-        if not self._is_watched and not self._validates_late:
+        if not self.is_watched and not self._validates_late:
             self.validate_now()
         super().on_train_epoch_end()
 
     def epoch_metrics(self) -> Columns:
-        return {**super().epoch_metrics(), **self._losses} if self._is_watched else self._losses
+        return {**super().epoch_metrics(), **self._losses} if self.is_watched else self._losses
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self._validates_late:

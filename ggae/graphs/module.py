@@ -23,7 +23,8 @@ from ggae.graphs.datamodule import CollectionDataModule, renumbered
 from ggae.graphs.metrics import Reconstruction
 from ggae.model import Penalties
 
-LR_WARMUP = 0.05  # the share of training over which the learning rate rises
+EARLY_HANDICAP = 1000.0  # puts a score below that of any eligible epoch
+_QUALITIES = ("val_f1", "val_node_f1", "val_edge_f1", "val_node_rmse", "val_edge_rmse")
 VALIDATIONS, MIN_VALIDATION_INTERVAL = 20, 5  # in a run; epochs
 
 
@@ -48,6 +49,9 @@ class GraphModel(Autoencoder):
         lr: PositiveFloat = 1e-3,
     ) -> None:
         super().__init__(penalties, seed)
+        for hook in ("posterior", "generate", *(["reconstruction_loss"] if self.trains else [])):
+            if getattr(type(self), hook) is getattr(GraphModel, hook):
+                raise InputError(f"{type(self).__name__} needs a method {hook}.")
         self.keep_settings(locals())
         defaults = {"latent_dim": latent_dim, "batch_size": batch_size, "lr": lr}
         self.settings: Mapping[str, Any] = ChainMap(self.hparams, defaults)
@@ -125,7 +129,13 @@ class GraphModel(Autoencoder):
             raise InputError("A vector has a value that is not finite.")
         with self.evaluating():
             parts = [self.generate(part) for part in z.split(self.eval_batch_size) if len(part)]
-        return [as_graph(graph) for part in parts for graph in part]
+        try:
+            graphs = [as_graph(graph) for part in parts for graph in part]
+        except InputError as error:
+            raise InputError(f"{type(self).__name__}.generate: {error}") from error
+        if len(graphs) != len(z):
+            raise InputError(f"{type(self).__name__}.generate must return a graph for each vector.")
+        return graphs
 
     def score(self, data: CollectionDataModule) -> dict[str, float]:
         metrics, self.details = scoring.score(self, data)
@@ -139,25 +149,14 @@ class GraphModel(Autoencoder):
 
     # Training.
 
-    def trainer_defaults(self, epochs: int, is_watched: bool) -> dict[str, Any]:
+    def trainer_defaults(self, epochs: int) -> dict[str, Any]:
         """Decoding the validation graphs can take longer than an epoch."""
         return {"check_val_every_n_epoch": max(epochs // VALIDATIONS, MIN_VALIDATION_INTERVAL)}
 
     def configure_optimizers(self) -> Any:
-        optimizer = self.make_optimizer()
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.lr_factor(step))
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
-
-    def make_optimizer(self) -> torch.optim.Optimizer:
         lr = self.settings["lr"]
-        return torch.optim.AdamW(self.parameters(), lr, betas=(0.9, 0.98), fused=self.can_fuse)
-
-    def lr_factor(self, step: int) -> float:
-        """A linear warm-up and a cosine decay. Constant if training has no set end."""
-        if self.total_steps == math.inf:
-            return 1.0
-        progress = min((step + 0.5) / self.total_steps, 1)
-        return min(progress / LR_WARMUP, 1) * (1 + math.cos(math.pi * progress)) / 2
+        optimizer = torch.optim.AdamW(self.parameters(), lr, (0.9, 0.98), fused=self.can_fuse)
+        return self.with_schedule(optimizer)
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         penalty = self.penalties[0]
@@ -170,12 +169,17 @@ class GraphModel(Autoencoder):
             progress = (self.global_step + 0.5) / self.total_steps
             weight = penalty.c * min(progress / penalty.warmup, 1) if penalty.warmup else penalty.c
             terms["penalty"] = weight * penalty(mu, log_sigma)
-        reconstruction, parts = self.reconstruction_loss(z, batch)
+        found = self.reconstruction_loss(z, batch)
+        if not isinstance(found, tuple) or not isinstance(found[-1], Mapping):
+            raise InputError("reconstruction_loss must return the loss and a dict of its terms.")
+        reconstruction, parts = found
         loss = (reconstruction + terms.get("penalty", 0)).mean()
         if self.trainer.strategy.reduce_boolean_decision(not loss.isfinite(), all=False):
             self.fail(0, penalty.diagnose(mu, log_sigma))
         terms = {"loss": loss, "reconstruction": reconstruction} | terms | parts
-        means = {name: value.detach().mean() for name, value in terms.items()}
+        means = {
+            name: torch.as_tensor(value).detach().float().mean() for name, value in terms.items()
+        }
         self.log_dict(means, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
         return loss
 
@@ -198,13 +202,16 @@ class GraphModel(Autoencoder):
         return {f"val_{name}": [value] for name, value in scores if name.endswith(("f1", "rmse"))}
 
     def selection_scores(self, scores: Columns) -> Sequence[float]:
-        """The F1, averaged with the attribute scores. With a divergence, early weights may
-        reconstruct well just because it has not acted yet, so they do not compete."""
+        """`val_f1` is averaged with the scores of decoded attributes.
+
+        With a divergence, early weights may reconstruct well just because it has not acted yet.
+        They count only if training stops before the later ones.
+        """
+        names = [n for n in _QUALITIES if n in scores] if self.select == "val_f1" else [self.select]
+        quality = np.mean([1 - scores[n][0] if "rmse" in n else scores[n][0] for n in names])
         penalty = self.penalties[0]
         is_early = self.global_step < max(penalty.warmup, 0.5) * self.total_steps < math.inf
-        if penalty.variational and is_early:
-            return [math.nan]
-        return [float(np.mean([1 - v if "rmse" in name else v for name, (v,) in scores.items()]))]
+        return [float(quality) - EARLY_HANDICAP * (penalty.variational and is_early)]
 
     def on_train_epoch_end(self) -> None:
         if self.best_scores[0] >= 1 and not self.penalties[0].variational:
@@ -213,7 +220,7 @@ class GraphModel(Autoencoder):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
-        if checkpoint.get("lr_schedulers") == []:  # format 1 set the rate in each step
+        if checkpoint.get("format") == 1:  # it set the rate in each step, without a scheduler
             step = checkpoint["global_step"]
             checkpoint["lr_schedulers"] = [{"last_epoch": step, "lr_lambdas": [None]}]
             for group in checkpoint["optimizer_states"][0]["param_groups"]:

@@ -21,6 +21,7 @@ from ggae.nodes.module import Inference, LinkModel, reconstruction_loss
 from ggae.nodes.scorers import DecoderScorer, DotScorer
 from ggae.seeding import derived_seed
 
+_OURS = ("ggae.", "torch_geometric.")
 EMBEDDING_DIM = 64  # of the learnt vector that stands in for a node's features
 
 
@@ -80,9 +81,15 @@ class GAE(LinkModel):
         model = cls(num_features=width, penalties=[settings["penalty"]], **own)
         edge_index = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
         with model.evaluating():
-            mu, _ = model.posterior(Inputs(torch.ones(3, width), edge_index))
-            if (shape := tuple(model.decoder(mu, edge_index).shape)) != (4,):
+            mu, _ = model.posterior(Inputs(torch.randn(3, width), edge_index))
+            logits = model.decoder(mu, edge_index)
+            if (shape := tuple(logits.shape)) != (4,):
                 raise InputError(f"For 4 pairs the decoder must return shape (4,), not {shape}.")
+            if not torch.allclose(model.decoder(mu, edge_index[:, :2]), logits[:2], atol=1e-4):
+                raise InputError(
+                    "In evaluation mode, the decoder's score of a pair must be repeatable, and "
+                    "must not depend on the other pairs."
+                )
 
     @classmethod
     def memory(cls, data: GraphDataModule, settings: Mapping[str, Any]) -> int:
@@ -112,11 +119,14 @@ class GAE(LinkModel):
 
     def posterior(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         """μ, and with a divergence log σ, each (N, latent_dim)."""
-        out = self.encoder(self.embedding(inputs.x), inputs.edge_index).float()
-        if out.shape != (wanted := (len(inputs.x), self.out_channels)):
+        out = self.encoder(self.embedding(inputs.x), inputs.edge_index)
+        if getattr(out, "shape", None) != (len(inputs.x), self.out_channels):
+            found = tuple(out.shape) if isinstance(out, Tensor) else f"a {type(out).__name__}"
             raise InputError(
-                f"The encoder must return (N, out_channels) = {wanted}, not {tuple(out.shape)}."
+                "The encoder must return one tensor of shape (N, out_channels). "
+                f"For N={len(inputs.x)} and out_channels={self.out_channels} it gave {found}."
             )
+        out = out.float()
         if not self.penalties[0].variational:
             return out, None
         mu, log_sigma = out.chunk(2, dim=1)
@@ -156,7 +166,11 @@ def _built(role: str, config: Mapping[str, Any], **sizes: int) -> nn.Module:
     try:
         module = make(**sizes, **own_arguments(config))
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{role}: cannot build {config['_target_']}: {error}") from error
+        is_changed = config.get("name") != "custom" and not config["_target_"].startswith(_OURS)
+        hint = (
+            f" Without {role}=custom, it gets the keys of {role}={config.get('name')}." * is_changed
+        )
+        raise InputError(f"{role}: cannot build {config['_target_']}: {error}.{hint}") from error
     if not isinstance(module, nn.Module):
         raise InputError(f"{role}: {config['_target_']} is no torch.nn.Module.")
     return module

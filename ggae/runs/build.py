@@ -1,13 +1,16 @@
 """From a config to a data module, a model and a trainer."""
 
+import io
 import json
 import os
+import pickle
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 import lightning
+import torch
 from hydra.utils import get_object
 from lightning.pytorch.accelerators import CUDAAccelerator, MPSAccelerator
 from lightning.pytorch.callbacks import Callback, EarlyStopping
@@ -68,6 +71,8 @@ def selected_metric(config: Config) -> str:
 def penalty_of(config: Config) -> Penalty:
     given = dict(config["divergence"])
     if "_target_" in given:
+        if given["name"] in ("none", "kl", "renyi", "tsallis"):
+            raise InputError("divergence._target_ belongs to divergence=custom.")
         shared = {key: given.pop(key) for key in ("name", "c", "warmup") if key in given}
         return Penalty(**shared, function=given)
     return Penalty(**valid_arguments("divergence", Penalty, given))
@@ -101,10 +106,18 @@ def _check_reopens(model: Autoencoder) -> None:
             f"{name} does not store its setting {lost[0]}. "
             "Call self.keep_settings(locals()) in its __init__, after super().__init__."
         )
+    torch.save({"settings": dict(kept), "weights": model.state_dict()}, file := io.BytesIO())
     try:
-        json.dumps(dict(kept))
-    except TypeError as error:
-        raise InputError(f"The settings of {name} must be plain values: {error}.") from error
+        stored = torch.load(io.BytesIO(file.getvalue()), weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"The settings of {name} must be plain values, not NumPy's numbers or other objects."
+        ) from error
+    try:
+        with seeded(model.seed):
+            type(model)(**stored["settings"]).load_state_dict(stored["weights"])
+    except (TypeError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be built again from its settings: {error}") from error
 
 
 def build_data(config: Config, source: list[Graph] | None = None) -> DataModule:
@@ -148,8 +161,10 @@ def build_trainer(
         "log_every_n_steps": 1,
         "default_root_dir": folder,
     }
-    if model and not any(isinstance(callback, EarlyStopping) for callback in callbacks):
-        defaults |= model.trainer_defaults(settings["max_epochs"], not is_plain(config))
+    if model:
+        model.is_watched = not is_plain(config)
+        if not any(isinstance(callback, EarlyStopping) for callback in callbacks):
+            defaults |= model.trainer_defaults(settings["max_epochs"])
     ours |= {
         "callbacks": [*callbacks, *ours.get("callbacks", [])],
         # What a callback logs reaches the history without a logger, but some insist on one.

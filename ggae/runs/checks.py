@@ -1,5 +1,7 @@
 """Refuse settings that are wrong whatever the data."""
 
+import inspect
+import logging
 from collections.abc import Sequence
 
 import pydantic
@@ -7,12 +9,17 @@ import torch
 
 from ggae.divergences import Penalty
 from ggae.errors import InputError
+from ggae.imports import imported
 from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of, selected_metric
 from ggae.runs.identity import splitting_of
-from ggae.runs.job import Config
+from ggae.runs.job import COPIED, Config
 from ggae.runs.settings import valid
 
+log = logging.getLogger(__name__)
+
 _TAKES = {"node": "one graph", "graph": "a collection of graphs"}
+_TOP_LEVEL = {"model", "dataset", "split", "divergence", "trainer", "logger", "callbacks", "seed"}
+_TOP_LEVEL |= {"arm", "ablation", "prepare", *COPIED}
 _MODES = ("auto", "online", "offline", "disabled")
 
 
@@ -20,6 +27,14 @@ def check_all(configs: Sequence[Config]) -> None:
     """The jobs of one command. In a sweep, an encoder may be meant for some of its models."""
     for config in configs:
         check(config)
+    for key in sorted({key for config in configs for key in config} - _TOP_LEVEL):
+        log.warning(
+            "%s is no setting, and has no effect unless another key refers to it. Your own classes "
+            "get keys such as +encoder.%s or +model.%s.",
+            *[key] * 3,
+        )
+    for target in {c["divergence"]["_target_"] for c in configs if _misses_q(c["divergence"])}:
+        log.warning("%s keeps its own q. To pass ours, add '+divergence.q=${q}'.", target)
     for part in ("encoder", "decoder"):
         if any(part in c for c in configs) and not any(part in c["model"] for c in configs):
             raise InputError(f"{part} belongs to model=gae; this model has its own.")
@@ -48,6 +63,12 @@ def check(config: Config) -> None:
         )
     if needs == "node" and is_distributed(config):
         raise InputError("A node-level model trains on the whole graph at once: use one device.")
+
+
+def _misses_q(divergence: Config) -> bool:
+    if "_target_" not in divergence or "q" in divergence:
+        return False
+    return "q" in inspect.signature(imported(divergence["_target_"])).parameters
 
 
 def _try_divergence(penalty: Penalty, target: str) -> None:

@@ -18,7 +18,7 @@ KARATE = "dataset=karate trainer.max_epochs=5"
 
 MINE = """
 import torch
-from torch_geometric.nn import SAGEConv
+from dense_model import DenseModel
 
 import ggae
 import my_constants
@@ -42,9 +42,31 @@ class Ordinary(GGVA):
         mu, log_sigma = super().posterior(inputs)
         return self.head(mu), log_sigma
 
-class Forgetful(ggae.GraphModel):
-    def __init__(self, depth=2, **settings):
-        super().__init__(**settings)
+class Forgetful(DenseModel):
+    def __init__(self, max_nodes, depth=2, **settings):
+        super().__init__(max_nodes, **settings)
+
+class Pinned(DenseModel):
+    def __init__(self, max_nodes, **settings):
+        super().__init__(max_nodes, lr=0.01, **settings)
+
+class FromNumPy(DenseModel):
+    @classmethod
+    def for_data(cls, data, **settings):
+        return cls(30 + data.graphs[0].degrees()[0], **settings)
+
+class Unfinished(ggae.GraphModel):
+    pass
+
+class Stochastic(DenseModel):
+    def generate(self, z):
+        return super().generate(z + torch.randn_like(z))
+
+    def reconstruction_loss(self, z, batch):
+        loss, terms = super().reconstruction_loss(z, batch)
+        mu, log_sigma = self.posterior(batch)
+        self.log("validity", ((z - mu) / log_sigma.exp() - torch.randn_like(z)).abs().mean())
+        return loss, terms
 """
 
 
@@ -60,7 +82,7 @@ def mine(tmp_path, monkeypatch):
 
 
 def forget():
-    for name in ("mine", "my_constants", "residual_encoder"):
+    for name in ("mine", "my_constants", "residual_encoder", "dense_model"):
         sys.modules.pop(name, None)
     importlib.invalidate_caches()
 
@@ -121,9 +143,48 @@ def test_jobs_are_stacked_only_where_nothing_couples_them(mine, words, sizes):
     assert [len(stack.jobs) for stack in make_stacks(jobs)] == sizes
 
 
-def test_a_model_that_would_not_reopen_is_refused_before_training(mine, train):
-    with pytest.raises(SystemExit, match=r"does not store its setting depth.*keep_settings"):
-        train("model=custom model._target_=mine.Forgetful dataset.limit=10")
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("Forgetful", r"does not store its setting depth.*keep_settings"),
+        ("Pinned", "cannot be built again.*'lr'"),
+        ("FromNumPy", "must be plain values"),
+        ("Unfinished", "needs a method posterior"),
+    ],
+)
+def test_a_model_that_would_not_reopen_is_refused_before_training(
+    mine, train, tmp_path, name, message
+):
+    with pytest.raises(SystemExit, match=message):
+        train(f"model=custom model._target_=mine.{name} dataset.limit=10", tmp_path / "run")
+    assert not (tmp_path / "run" / "metrics.csv").exists()
+
+
+def test_a_models_own_random_numbers_are_seeded_and_are_not_the_noise_on_z(mine):
+    words = "model=custom model._target_=mine.Stochastic divergence=kl trainer.max_epochs=2"
+    run = ggae.fit("families", *words.split(), "dataset.limit=20", out=mine / "run")
+    assert run.score() == run.metrics
+    assert (pd.read_csv(run.folder / "metrics.csv")["validity"] > 0.5).all()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "model=custom model._target_=dense_model.DenseModel dataset.limit=30 +model.lr=0.05 "
+        "divergence=kl callbacks=early_stopping callbacks.early_stopping.patience=2",
+        "model=gae dataset=sbm trainer.max_epochs=15 +callbacks.ema.decay=0.8 "
+        "+callbacks.ema._target_=lightning.pytorch.callbacks.EMAWeightAveraging",
+    ],
+)
+def test_best_is_the_best_epoch_under_a_callback_too(mine, train, words):
+    run = ggae.Run(train(words), trust=["dense_model"])
+    scores = pd.read_csv(run.folder / "metrics.csv")[run.model.select]
+    assert run.metrics[f"best/{run.model.select}"] == pytest.approx(scores.max())
+
+
+def test_a_key_that_reaches_nothing_gets_a_notice(train, capsys):
+    train(f"{KARATE} +dropout=0.5")
+    assert "dropout is no setting" in capsys.readouterr().err
 
 
 def test_a_sweep_says_when_outside_code_has_changed(mine, train, results, capsys):
