@@ -24,6 +24,7 @@ TRAINED = {
     "ggva": f"model=ggva {NODES}",
     "ggva_plus": f"model=ggva_plus {NODES} model.latent_dim=16",
     "gae": f"model=gae {NODES} encoder=gat encoder.dropout=0.3 decoder=mlp",
+    "link_ranker": f"model=link_ranker {NODES}",
     "geogae": f"model=geogae {GRAPHS} " + " ".join(f"model.{size}" for size in GEOGAE.split()),
     "geogae_plus": f"model=geogae_plus {GRAPHS} model.token_dim=8 model.layers=1",
     "example encoder": f"model=gae {NODES} encoder=custom "
@@ -62,6 +63,8 @@ def outside(tmp_path_factory):
         patch.chdir(folder)
         patch.setattr(start, "POOL_GRAPHS", 40)
         patch.setattr(plus, "STEPS_PER_EPOCH", 2)
+        patch.setattr("ggae.ranker.model.STEPS_PER_EPOCH", 2)
+        patch.setattr("ggae.ranker.examples.MAX_FOLDS", 2)
         yield
     for name in TRUST:
         sys.modules.pop(name, None)

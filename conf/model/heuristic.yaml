@@ -5,7 +5,7 @@ defaults:
 model:
   name: heuristic
   _target_: ggae.nodes.heuristic.Heuristic
-  score: ra  # cn, aa, ra, l3, walk or popularity
+  score: ${oc.select:score,ra}  # cn, aa, ra, l3, walk or popularity
   select: val_mrr
 trainer:
   max_epochs: 1

@@ -9,6 +9,7 @@ from ggae.data.graph import Graph
 from ggae.errors import InputError
 from ggae.nodes.module import LinkModel
 from ggae.nodes.named import named_nodes, named_pairs
+from ggae.nodes.reasons import reasons
 
 MAX_OVERALL_NODES = 250_000  # the search over all pairs takes quadratic time
 MAX_ROWS = 10_000_000
@@ -40,7 +41,8 @@ def find_links(
     if graph.node_kinds is not None:  # the first kind is the source
         found = np.where(graph.node_kinds[found[:, :1]] == 0, found, found[:, ::-1])
     source, target = graph.id_array[found].T
-    return pd.DataFrame({"source": source, "target": target, "score": scores})
+    more = reasons(graph, found) if model.gives_reasons else {}
+    return pd.DataFrame({"source": source, "target": target, "score": scores} | more)
 
 
 def _check_rows(count: int) -> None:

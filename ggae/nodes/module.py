@@ -38,6 +38,7 @@ class LinkModel(Autoencoder):
     scored: ClassVar[tuple[str, ...]] = ("best", "final")
     select = "val_auc"
     max_identity: ClassVar[float] = math.inf  # nodes without features that get a weight each
+    gives_reasons: ClassVar[bool] = False  # `links` names each pair's common neighbours
     scores_by_source: ClassVar[bool] = False  # its cost grows with the sources, not the pairs
 
     def encoder_inputs(self, graph: Graph) -> Any:
@@ -83,10 +84,10 @@ class LinkModel(Autoencoder):
 
     def validation_step(self, inputs: Any, batch_idx: int) -> None:
         with self.full_precision():
-            self._scores = self.validate(inputs, self.trainer.datamodule)  # type: ignore[attr-defined]
+            self._step_scores = self.validate(inputs, self.trainer.datamodule)  # type: ignore[attr-defined]
 
     def validation_scores(self) -> Columns:
-        return self._scores
+        return self._step_scores
 
     def validate(self, inputs: Any, data: GraphDataModule) -> Columns:
         scorers = [inference.scorer for inference in self.infer(inputs)]

@@ -1,6 +1,7 @@
 """`ggae.fit`: what `train.py` does for one run, on data that may be in memory."""
 
 import os
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from ggae.runs.job import Job
 from ggae.runs.run import Run
 from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
 
-DEFAULT_MODELS = {"node": "ggva_plus", "graph": "geogae_plus"}
+DEFAULT_MODELS = {"node": "link_ranker", "graph": "geogae_plus"}
 _DATA_SETS = {"node": "graph_file", "graph": "collection_file"}
 _IN_MEMORY = "<memory>"
 _OF_MOLECULES = {"dataset.target", "dataset.smiles_column"}
@@ -35,8 +36,8 @@ def fit(data: Any, *overrides: str, out: str | os.PathLike[str] | None = None) -
         overrides: words of the command line, such as `"model=gae"` and `"seed=1"`.
         out: the run's folder; by default a new one under `outputs/`.
     """
-    if not all(isinstance(word, str) for word in overrides):
-        raise InputError('Settings are strings, such as "model=gae" and "seed=1".')
+    if not all(isinstance(word, str) and not re.search(r" [\w.+]+=", word) for word in overrides):
+        raise InputError('Give each setting as a string of its own, as in "model=gae", "seed=1".')
     given = dict(word.lstrip("+").partition("=")[::2] for word in overrides)
     if taken := sorted(given.keys() & {"dataset", "dataset.path", "experiment", "prepare"}):
         raise InputError(f"ggae.fit trains one run on its first argument, and takes no {taken[0]}.")
@@ -58,7 +59,8 @@ def fit(data: Any, *overrides: str, out: str | os.PathLike[str] | None = None) -
     except Interrupted:
         raise KeyboardInterrupt(f"To resume, repeat the call with out={str(folder)!r}.") from None
     if error := read_json(folder / "result.json")["error"]:
-        raise RuntimeError(f"The run failed. {error}\nIts log is {folder / 'train.log'}")
+        logged = (folder / "train.log").read_text("utf-8")
+        raise RuntimeError(f"The run failed. {error}\n{logged.rpartition('The traceback:')[2]}")
     outside = [target for target in targets_in(config) if not is_shipped(target)]
     return Run(folder, trust=[target.rpartition(".")[0] for target in outside])
 

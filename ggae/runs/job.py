@@ -9,7 +9,7 @@ Config = dict[str, Any]
 
 # Top-level keys that count only through their copy in another group, if that group takes one.
 COPIED = {"q": "divergence", "c": "divergence", "warmup": "divergence"}
-COPIED |= {"encoder": "model", "decoder": "model"}
+COPIED |= {"encoder": "model", "decoder": "model", "score": "model"}
 
 
 @dataclass(frozen=True)
