@@ -23,6 +23,7 @@ from ggae.errors import InputError
 
 _SAMPLE = 200  # rows
 _STARTS = 50_000  # rows in which an edge list would surely repeat a source
+_MOSTLY = 0.7  # some neighbours have no row of their own
 _WIDE = 5  # columns; fewer are more likely an edge list
 _LONG_ROW = 6  # cells in each of two rows; fewer are more likely two edges
 
@@ -64,7 +65,7 @@ def counted(count: int, first: int) -> np.ndarray:
 
 
 def parse_matrix(table: Table, bipartite: bool | None) -> Parsed | None:
-    """A table of numbers that is square or mostly 0, with or without names. None for any other."""
+    """A table of numbers that is square, binary or mostly 0, with or without names. Else None."""
     if table.header is None:
         table = _split_column_names(table)
     width = len(table.names)
@@ -143,7 +144,8 @@ def _is_matrix(top: Table, has_row_names: bool, height: int, width: int) -> bool
     if height == width:
         return width >= 2 * _WIDE or (width >= 3 and zeros >= len(top))
     is_filled = (columns == 1) & (values != 0)  # in an edge list, these would be targets
-    return width >= _WIDE and 2 * zeros >= len(top) * width and 2 * is_filled.sum() <= len(top)
+    is_sparse = 2 * zeros >= len(top) * width and 2 * is_filled.sum() <= len(top)
+    return width >= _WIDE and bool(is_sparse or np.isin(values[is_entry], (0, 1)).all())
 
 
 def parse_edge_index(table: Table, bipartite: bool | None) -> Parsed | None:
@@ -163,17 +165,17 @@ def parse_edge_index(table: Table, bipartite: bool | None) -> Parsed | None:
 def parse_lists(path: Path, bipartite: bool | None, has_relation: bool = False) -> Parsed:
     """A node and its neighbours on each line. SIF has a relation between them."""
     text = re.sub(r"(?m)^[#%].*", "", read_text(path)[:100_000])
-    separator = next((s for s in ("\t" if has_relation else "\t;,") if s in text), " ")
-    table = read_table(path, separator)
+    has_colons = not has_relation and re.match(r"\s*\S+:\s", text)  # as in `1: 2, 3`
+    options = "" if has_colons else "\t" if has_relation else "\t;,"
+    table = read_table(path, next((s for s in options if s in text), " "))
     first = 1 + has_relation
     if has_relation:
         table.refuse(table.widths == 2, "SIF has a node, a relation and then other nodes")
-    heads = table.column(0)
-    if matching(heads, ":$").all():
-        heads = pc.utf8_rtrim(heads, ": ")
+    heads = pc.utf8_rtrim(table.column(0), ":") if has_colons else table.column(0)
     table.refuse(pc.equal(heads, ""), "the first node is missing")
     table.refuse(pc.equal(table.column(1), "{}"), "save a multiline adjacency list as an edge list")
     cells, rows, columns = table.flattened()
+    cells = pc.utf8_rtrim(cells, ",") if has_colons else cells
     is_neighbour = (columns >= first) & np.asarray(pc.not_equal(cells, ""))
     neighbours, rows = cells.filter(is_neighbour), rows[is_neighbour]
     check_counts(path, edges=len(rows))
@@ -212,7 +214,8 @@ def refuse_lists(table: Table) -> None:
     nodes = {node.rstrip(":") for node in starts.to_pylist()}
     nodes.update(row[1] for row in rows if len(row) > 1)
     is_ragged = len(widths) > 2 and table.header is None
-    if len(set(further)) > 2 and (is_ragged or np.mean([c in nodes for c in further]) > 0.7):
+    is_varied = len(set(further)) > max(2, len(rows) / 4)  # unlike weights from 1 to 5
+    if is_varied and (is_ragged or np.mean([cell in nodes for cell in further]) > _MOSTLY):
         raise InputError(
             f"{table.source} may list each node with all its neighbours. If so, save it as "
             ".adjlist, with a node a line and no header. If not, give the endpoints in "

@@ -15,8 +15,13 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 TRUE, FALSE = ("true", "yes"), ("false", "no")
 
 _NUMBER_GAPS = (*GAPS, "none", "-", "–", "—", ".")  # among words, these may be classes
-_DRESSED_NUMBER = r"^[<>~≤≥$€£]? ?[+-]?(\d+|\d{1,3}([,. ']\d{3})+)([.,]\d+)? ?[%€]?$"
-_DECIMAL_COMMA = r"^[+-]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,})([eE].*)?)$"  # unlike 1,234
+
+# Meant as a number, though not readable as one: 1,234.5 or (0.5) or <10 or 12% or 5 nM.
+_DRESSED_NUMBER = r"^[(<>~≤≥$€£ +-]*(\d+|\d{1,3}([,. '’]\d{3})+)([.,]\d+)?([)%€ -]*| [\pL°/]{1,6})$"
+# With a mark for M: 1,234 may be a whole number, and 0,5 may not.
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}M\d{3}$"
+_FRACTION = r"^[+-]?(0M\d+|\d{4,}M\d+|\d+M(\d{1,2}|\d{4,})([eE].*)?)$"
+_SAMPLE = 200  # rows that show which mark is the decimal point
 _FEW = 0.1  # the share of a column's cells that may be unreadable
 
 
@@ -44,7 +49,7 @@ def to_numbers(cells: Cells, separator: str | None = None) -> np.ndarray:
         return np.array(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "^[−–]", "-")
-    if separator == ";" or matching(cells, _DECIMAL_COMMA).any():
+    if separator == ";" or matching(cells, _FRACTION.replace("M", ",")).any():
         cells = pc.replace_substring(cells, ",", ".")
     readable = pc.if_else(pc.match_substring_regex(cells, NUMBER), pc.utf8_ltrim(cells, "+"), "nan")
     return np.array(readable.cast(pa.float64()))
@@ -53,13 +58,23 @@ def to_numbers(cells: Cells, separator: str | None = None) -> np.ndarray:
 def read_numbers(table: Table, k: int) -> Numbers:
     cells = table.column(k)
     values = to_numbers(cells, table.separator)
-    is_read = np.abs(values) <= np.finfo(np.float32).max
+    is_read = (np.abs(values) <= np.finfo(np.float32).max) & ~_may_be_thousands(table, cells)
     if is_read.all():
         return Numbers(values, ~is_read, True)
     is_unreadable = ~is_read & ~is_among(cells, _NUMBER_GAPS)
-    meant = np.count_nonzero(is_read | matching(cells, _DRESSED_NUMBER))
+    meant = np.count_nonzero(is_read | matching(pc.utf8_normalize(cells, "NFKC"), _DRESSED_NUMBER))
     is_numeric = meant > 0 and 2 * meant >= np.count_nonzero(is_read | is_unreadable)
     return Numbers(np.where(is_read, values, np.nan), is_unreadable, bool(is_numeric))
+
+
+def _may_be_thousands(table: Table, cells: Cells) -> np.ndarray:
+    """Beside semicolons, 1.234 is unclear if fractions have only commas, and the reverse."""
+    if table.separator == ";":
+        top = pc.list_flatten(table.rows[:_SAMPLE])
+        unused = [m for m in ("[.]", ",") if not matching(top, _FRACTION.replace("M", m)).any()]
+        if len(unused) == 1:
+            return matching(cells, _THOUSANDS.replace("M", unused[0]))
+    return np.zeros(len(cells), bool)
 
 
 def check_unreadable(table: Table, k: int, is_unreadable: np.ndarray) -> list[str]:
@@ -70,7 +85,7 @@ def check_unreadable(table: Table, k: int, is_unreadable: np.ndarray) -> list[st
     if len(rows) > max(_FEW * len(table), 2):
         table.refuse(
             is_unreadable,
-            f"{cells[rows[0]].as_py()!r} in column {name} is not a finite number, and nor are "
+            f"{cells[rows[0]].as_py()!r} in column {name} is no plain finite number, nor are "
             f"{len(rows) - 1:,} more of its cells. Write them plainly, as in 1234.5",
         )
     shown = [f"{cells[row].as_py()!r} ({table.place(row)})" for row in rows[:100]]

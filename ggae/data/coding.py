@@ -55,7 +55,7 @@ def fit_coding(
     ]
     notes = [f"coded {listed(coded)}"] if coded else []
     if left_out:
-        notes.append(f"left out {listed(left_out)} (ids, names or free text)")
+        notes.append(f"left out {listed(left_out)} (ids, names or other text)")
     return codes, notes
 
 
@@ -91,7 +91,8 @@ def _fit(table: Table, k: int, is_chosen: bool) -> Code | None:
         return Code(name, "boolean", _mean(to_booleans(cells)))
     names, counts = pc.value_counts(cells.filter(~is_among(cells, GAPS))).flatten()
     is_unique = 2 * np.count_nonzero(counts.to_numpy() == 1) > counts.to_numpy().sum()
-    if 0 < len(names) <= MAX_CATEGORIES and (is_chosen or not is_unique):
+    is_constant = counts.to_pylist() == [len(table)]
+    if 0 < len(names) <= MAX_CATEGORIES and (is_chosen or not (is_unique or is_constant)):
         warn_of_lookalikes(f"{table.source}: in column {name},", names)
         return Code(name, "category", categories=sorted(names.to_pylist()))
     if is_chosen:

@@ -31,11 +31,14 @@ Pair = tuple[int, int]
 
 _SAMPLE = 50_000  # rows
 _MAX_COLUMNS = 24  # that are compared with each other
-_ENOUGH_ROWS = 10  # to tell a column that never repeats from one that just has not
+_FIRST = 1000  # rows that show what kind of values a column has
+_MARGIN = 3  # another pair must share this many times the ids of the chosen one
+_ENOUGH_ROWS = 20  # to tell a column that never repeats from one that just has not
 _FEW_VALUES = 5  # a column with fewer holds relations or types
-_FRACTION_OR_TIME = (
-    r"^[+-]?\d*[.,]\d*[1-9]\d*$|^\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T]|$)|^1\d{9}(\d{3})?$"
+_FRACTION_OR_DATE = (
+    r"^[+-]?\d*[.,]\d*[1-9]\d*$|^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]|$)"
 )
+_UNIX_TIME = r"^1\d{9}(\d{3})?$"  # in seconds or milliseconds
 
 
 @dataclass
@@ -46,9 +49,17 @@ class _Column:
     def values(self) -> set[str]:
         return set(self.cells.unique().to_pylist()) - {""}
 
+    @property
+    def is_empty(self) -> bool:
+        return pc.all(pc.equal(self.cells, "")).as_py()
+
+    @cached_property
+    def holds_measures(self) -> bool:
+        return matching(self.cells, _FRACTION_OR_DATE).mean() > 0.5
+
     @cached_property
     def may_be_ids(self) -> bool:
-        return matching(self.cells, f"^$|{_FRACTION_OR_TIME}").mean() < 0.5
+        return not self.holds_measures and matching(self.cells, f"^$|{_UNIX_TIME}").mean() < 0.5
 
     @cached_property
     def is_odd(self) -> bool:
@@ -90,23 +101,18 @@ def names_two_kinds(first: str, second: str) -> bool:
 def choose_endpoints(table: Table, taken: Collection[int] = ()) -> Pair:
     """Raises an error that suggests `dataset.columns` if the data speak against the rule."""
     named = named_pair(table.header or [])
-    sample = table.sample(_SAMPLE) if len(table.names) > 2 else table
-    if named and _is_beyond_doubt(sample, named):
+    if named and _is_beyond_doubt(table, named):
         return named
-    if len(table.names) == 2 and plain(table.names[1]) not in MEASURES and table.names[0]:
-        return named or (0, 1)
+    sample = table.sample(_SAMPLE)
     free = [
         k
         for k, name in enumerate(table.names[:_MAX_COLUMNS])
         if k not in taken and plain(name) not in MEASURES | ROW_NUMBERS
     ]
     columns = {k: _Column(sample.column(k)) for k in sorted({*free, *(named or ())})}
-    columns = {k: column for k, column in columns.items() if column.values}
+    columns = {k: column for k, column in columns.items() if not column.is_empty}
     if len(columns) < 2:
-        raise InputError(
-            f"{table.source}: name the endpoints' columns source and target, or set "
-            "dataset.columns to their names or positions."
-        )
+        raise _no_endpoints(table)
     first, second, *_ = columns
     chosen = named if named and set(named) <= columns.keys() else (first, second)
     if better := _better_pair(table, columns, chosen, is_named=chosen == named):
@@ -115,7 +121,16 @@ def choose_endpoints(table: Table, taken: Collection[int] = ()) -> Pair:
             f"edges; {spoken(table, better)} may be. Choose with "
             f"{_setting(table, better)} or {_setting(table, chosen)}."
         )
+    if columns[chosen[0]].holds_measures != columns[chosen[1]].holds_measures:
+        raise _no_endpoints(table)
     return chosen
+
+
+def _no_endpoints(table: Table) -> InputError:
+    return InputError(
+        f"{table.source} does not seem to have two columns of node ids. If it has, name the "
+        "endpoints' columns source and target, or give them in dataset.columns."
+    )
 
 
 def spoken(table: Table, pair: Pair) -> str:
@@ -128,38 +143,38 @@ def _is_beyond_doubt(table: Table, named: Pair) -> bool:
         return False
     if [plain(name) for name in table.names[named[0] :][:2]] == ["source", "target"]:
         return True
-    return set(named) == {0, 1} and all(_Column(table.column(k)[:1000]).may_be_ids for k in named)
+    return set(named) == {0, 1} and all(
+        _Column(table.first(_FIRST).column(k)).may_be_ids for k in named
+    )
 
 
 def _better_pair(
     table: Table, columns: dict[int, _Column], chosen: Pair, is_named: bool
 ) -> Pair | None:
+    """Two columns that fit the endpoints much better than the chosen ones do."""
+    if len(columns) == 2 or names_two_kinds(*(table.names[k] for k in chosen)):
+        return None
     ours = _overlap(*(columns[k] for k in chosen))
     odd = [k for k in chosen if columns[k].is_odd]
-    if names_two_kinds(*(table.names[k] for k in chosen)):
-        return None
+    spare = [k for k, column in columns.items() if k not in chosen and not column.is_odd]
 
     # Another pair shares far more ids, or it stands before a `start` and an `end`.
-    candidates = [k for k, column in columns.items() if column.may_be_ids]
+    candidates = sorted([*(k for k in chosen if columns[k].may_be_ids), *spare])
     pairs = {pair: _overlap(*(columns[k] for k in pair)) for pair in combinations(candidates, 2)}
     for pair, theirs in sorted(pairs.items(), key=lambda item: -item[1].jaccard):
-        if set(pair) != set(chosen) and theirs.is_like_a_graph:
-            is_first = is_named and max(pair) < min(chosen)
-            if (
-                is_first
-                or theirs.shared > 3 * ours.shared
-                or (odd and theirs.jaccard > ours.jaccard)
-            ):
-                return pair
+        is_first = is_named and max(pair) < min(chosen)
+        is_better = theirs.shared > _MARGIN * ours.shared or (odd and theirs.jaccard > ours.jaccard)
+        if theirs.is_like_a_graph and (is_first or is_better):
+            return pair
 
     # Two kinds of node share no id, so there the columns are judged one by one.
-    spare = [k for k in candidates if k not in chosen and not columns[k].is_odd]
-    is_counter = table.header and not is_named and counts_rows(table.column(chosen[0])[:1000])
-    doubted = [chosen[0]] if is_counter else odd if not ours.shared else []
-    if doubted and spare:
-        first, second = sorted([*(k for k in chosen if k not in doubted), *spare, *doubted][:2])
-        return first, second
-    return None
+    doubted = [] if ours.shared else odd
+    if table.header and not is_named and counts_rows(table.first(_FIRST).column(chosen[0])):
+        doubted = [chosen[0]]
+    if not_ids := [k for k in doubted if not columns[k].may_be_ids]:
+        doubted, spare = not_ids, [k for k in columns if k not in chosen and columns[k].may_be_ids]
+    rest = [*(k for k in chosen if k not in doubted), *spare]
+    return (min(rest[:2]), max(rest[:2])) if doubted and len(rest) >= 2 else None
 
 
 def _overlap(a: _Column, b: _Column) -> _Overlap:

@@ -22,7 +22,7 @@ from ggae.data.graph_formats import FORMATS, parse
 from ggae.data.limits import check_counts
 from ggae.data.node_features import NodeOptions, Source, describe_nodes
 from ggae.data.parsed import Parsed, report, simple_edges
-from ggae.data.phrases import listed
+from ggae.data.phrases import amount, listed
 from ggae.data.table import from_frame
 from ggae.data.text_table import read_table
 from ggae.errors import InputError
@@ -155,7 +155,7 @@ def _summary(parsed: Parsed, edges: int) -> str:
     if parsed.kinds is not None and parsed.kind_names:
         first, second = np.bincount(parsed.kinds, minlength=2)
         nodes = f"{first:,} {parsed.kind_names[0]} and {second:,} {parsed.kind_names[1]} nodes"
-    return f"{parsed.layout}: {nodes}, {edges:,} edges"
+    return f"{parsed.layout}: {nodes}, {amount(edges, 'edge')}"
 
 
 def _a_collection(path: Path) -> InputError:

@@ -1,6 +1,7 @@
 """Where a table's rows begin: below its titles, and below its header if it has one."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ Row = list[str]
 
 _PREAMBLE = 10  # a header may follow this many lines of titles
 _SAMPLE = 200  # rows with which a first row is compared
+_FEW_ROWS = 5  # too few to tell a row of units from a row with a slip
 _SECOND = {"a": "b", "1": "2"}  # as in Gene A and Gene B, or protein1 and protein2
 _TOTALS = ("total", "totals", "grandtotal")
 
@@ -37,10 +39,11 @@ def split_header(
     """
     if table.header is not None:
         return table
-    if header is not False and (comment := table.commented_header) and is_named(comment):
-        return _checked(_without_repeats(replace(table, header=comment)))
     head = table.head(_PREAMBLE + _SAMPLE)
     start = None if header is False else _clear_header(table, head, is_named, known)
+    comment = None if header is False else table.commented_header
+    if start is None and comment and is_named(comment):
+        return _checked(replace(table, header=comment), known)
     has_header: bool | None = True
     if start is None:
         start = _count_titles(table, head, known)
@@ -56,9 +59,7 @@ def split_header(
     if start:
         table = table.noting(f"skipped as a title: line {listed(table.lines[:start].tolist())}")
     table = table.after(start + has_header)
-    if has_header:
-        table = _without_repeats(replace(table, header=head[start]))
-    return _checked(table)
+    return _checked(replace(table, header=head[start] if has_header else None), known)
 
 
 def with_row_names(table: Table) -> Table:
@@ -73,20 +74,22 @@ def lacks_a_name(table: Table) -> bool:
 def _clear_header(
     table: Table, head: list[Row], is_named: Callable[[Row], bool], known: Collection[str]
 ) -> int | None:
-    """A row near the top with the wanted names, or else with only words, above numbers."""
-    top = range(min(_PREAMBLE + 1, len(head)))
-    for k in top:
-        if is_named(head[k]) and head[k][0] not in known and not (k and _recurs(table, head[k], k)):
+    """A row near the top with the wanted names, or else the fullest, of words above numbers."""
+    top = head[: _PREAMBLE + 1]
+    for k, row in enumerate(top):
+        if is_named(row) and row[0] not in known and not (k and _recurs(table, row, k)):
             return k
-    for k in top:
-        row = head[k]
+    fullest = 0
+    for k, row in enumerate(top):
         if _is_number(row[0]) or row[0] in known:
             break
-        is_full = len(row) >= table.usual_width and not any(map(_is_number, row))
-        if is_full and _has_word_above_numbers(row, head[k + 1 :]):
-            is_spaced_title = table.separator == " " and len(row) > table.usual_width
-            if not is_spaced_title and not any(_recurs(table, head[j], j) for j in range(k)):
-                return k
+        if table.separator == " " and len(row) > table.usual_width:  # a title of many words
+            continue
+        filled = sum(map(bool, row))
+        is_full = filled >= fullest and len(row) >= table.usual_width
+        if is_full and _is_words_above_numbers(row, head[k + 1 :]):
+            return None if any(_recurs(table, top[j], j) for j in range(k)) else k
+        fullest = max(fullest, filled)
     return None
 
 
@@ -109,13 +112,13 @@ def _is_header(table: Table, head: list[Row], k: int) -> bool | None:
         return False
     if row[:2] == ["0", "1"] and counts_rows(row) and not {0, 1} <= numeric:  # pandas' own names
         return not any(cell in row[:2] for other in below for cell in other[:2])
-    if not row[0] and any(other[0] for other in below):  # above an index without a name
+    if not row[0] and counts_rows([other[0] for other in below]):  # above pandas' index
         return True
     if all(map(_is_number, row[:2])):
         return False
     if _has_word_above_numbers(row, below) and not _recurs(table, row[:1], k):
         return True
-    if len(row) > 3 and not _is_number(row[0]) and counts_rows(row[1:]):
+    if len(row) > 2 + bool(row[0]) and not _is_number(row[0]) and counts_rows(row[1:]):
         return not _recurs(table, row[:1], k)
     if _recurs(table, row, k) or any(_is_number(row[c]) for c in numeric if c < len(row)):
         return False
@@ -127,6 +130,10 @@ def _is_header(table: Table, head: list[Row], k: int) -> bool | None:
     words = {plain(cell) for cell in row}
     has_twins = any(len(w) > 3 and w[:-1] + _SECOND.get(w[-1], "?") in words for w in words)
     return has_twins or None
+
+
+def _is_words_above_numbers(row: Row, below: list[Row]) -> bool:
+    return not any(map(_is_number, row)) and _has_word_above_numbers(row, below)
 
 
 def _has_word_above_numbers(row: Row, below: list[Row]) -> bool:
@@ -170,8 +177,17 @@ def _without_repeats(table: Table) -> Table:
     return table.where(~is_repeat).noting(f"skipped {amount(is_repeat.sum(), 'repeated header')}")
 
 
-def _checked(table: Table) -> Table:
-    """Refuse a spreadsheet's row of sums, unless its first word is an id like the others."""
+def _checked(table: Table, known: Collection[str]) -> Table:
+    """Without repeated headers. A spreadsheet's row of units or of sums is refused."""
+    if table.header is not None and len(table) > _FEW_ROWS:
+        first, *below = table.head(_SAMPLE)
+        is_new = first != table.header and not any(cell in known for cell in first)
+        if is_new and _is_words_above_numbers(first, below) and not _recurs(table, first, 0):
+            raise InputError(
+                f"{table.source}, {table.place(0)}: this row has words above numbers, like a "
+                "second header. Remove it."
+            )
+    table = table if table.header is None else _without_repeats(table)
     last = table.rows[-1].as_py()[:1] if len(table) > 1 else []
     if last and plain(last[0]) in _TOTALS and len(table.holding(last)) == 1:
         raise InputError(f"{table.source}, {table.place(-1)}: remove this row of totals.")
@@ -179,7 +195,8 @@ def _checked(table: Table) -> Table:
 
 
 def _is_number(cell: str) -> bool:
-    return re.match(NUMBER, cell.replace(",", ".").replace("−", "-")) is not None
+    text = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
+    return re.match(NUMBER, text) is not None
 
 
 def _shape(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import pairwise
 
 import numpy as np
@@ -18,8 +19,9 @@ log = logging.getLogger(__name__)
 
 _CELLS_A_BUCKET = 2**17
 _MAX_BUCKETS = 64
-_WHOLE = r"^-?\d+(\.0+)?$"
-_ROUNDED = r"^\d(\.\d{1,5})?E\+\d\d$"  # a spreadsheet's 1.23457E+11
+_STRAYS = 0.1  # words among numbers, as a share of the ids, that are still a slip
+_FLOAT = r"^-?\d+(\.0+|(\.\d+)?[eE]\+\d\d)$"
+_ROUNDED = r"^\d(\.\d{1,5})?E\+(0[5-9]|[1-9]\d)$"  # a spreadsheet's 1.23457E+11
 
 
 def numbered(source: object, columns: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +38,7 @@ def numbered(source: object, columns: Sequence[Cells]) -> tuple[np.ndarray, np.n
     if (longest := pc.max(lengths).as_py()) > MAX_ID_LENGTH:
         raise InputError(f"{source}: a node id is longer than {MAX_ID_LENGTH} characters.")
     warn_of_lookalikes(f"{source}: the ids", ids)
-    _warn_of_gaps(source, ids)
+    _warn_of_strays(source, ids)
     keys = [("length", "ascending"), ("id", "ascending")]
     order = pc.sort_indices(pa.table({"length": lengths, "id": ids}), keys).to_numpy()
     numbers = np.empty(len(ids), np.int32)
@@ -107,21 +109,26 @@ def _byte_sums(cells: pa.StringArray) -> np.ndarray:
 def _without_float_damage(
     source: object, codes: np.ndarray, ids: pa.StringArray
 ) -> tuple[np.ndarray, pa.StringArray]:
-    """Where all ids are whole numbers and only some end in `.0`, `2.0` is `2`."""
+    """Where all ids are whole numbers and only some are written as floats, `2.0` is `2`."""
     if (is_rounded := matching(ids, _ROUNDED)).any():
         raise InputError(
             f"{source}: the id {ids[is_rounded.argmax()].as_py()} is a long number that a "
             "spreadsheet has rounded. Format the column as text, and save it again."
         )
-    numbers = ids.filter(~is_among(ids, GAPS))
-    if not matching(numbers, _WHOLE).all() or matching(numbers, r"\.").all():
+    is_float, is_plain = matching(ids, _FLOAT), matching(ids, r"^-?\d+$")
+    if not is_plain.any() or not (is_float | is_plain | is_among(ids, GAPS)).all():
         return codes, ids
-    merged = pc.replace_substring_regex(ids, r"\.0+$", "").dictionary_encode()
+    numbers = [Decimal(text) for text in ids.filter(is_float).to_pylist()]
+    if any(number != int(number) for number in numbers):
+        return codes, ids
+    whole = pa.array([str(int(number)) for number in numbers], pa.string())
+    merged = pc.replace_with_mask(ids, is_float, whole).dictionary_encode()
     return merged.indices.to_numpy()[codes], merged.dictionary
 
 
-def _warn_of_gaps(source: object, ids: pa.StringArray) -> None:
+def _warn_of_strays(source: object, ids: pa.StringArray) -> None:
     """Ids are text, and NA is one. Among numbers it more likely marks a missing value."""
-    words = ids.filter(pc.invert(pc.ascii_is_decimal(pc.ascii_trim(ids, "-.0"))))
-    if len(words) < len(ids) / 2 and len(gaps := words.filter(is_among(words, GAPS))):
-        log.warning("%s: %r is a node, though the other ids are numbers.", source, gaps[0].as_py())
+    is_number = pc.ascii_is_decimal(pc.ascii_ltrim(ids, "-"))
+    if 0 < is_number.false_count <= _STRAYS * len(ids):
+        stray = ids.filter(pc.invert(is_number))[0].as_py()
+        log.warning("%s: %r is a node, though most ids are whole numbers.", source, stray)

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ggae.data.cells import GAPS, counts_rows
+from ggae.data.cells import GAPS, counts_rows, is_among
 from ggae.data.coding import Code, encode, fit_coding
 from ggae.data.column_names import IDS, ROW_NUMBERS, Column, is_id_name, matches, plain, subject
 from ggae.data.header import lacks_a_name, split_header, with_row_names
@@ -87,8 +87,9 @@ def read_node_table(
     ids = pa.array(graph.ids)
     key = _find_key(table, ids) if id_column is None else table.find(id_column)
     cells = _spelled_as(table.column(key), ids)
-    table.refuse(pc.equal(cells, ""), "the node id is missing")
-    if not pc.any(pc.is_in(cells, ids)).as_py():
+    is_known = np.asarray(pc.is_in(cells, ids))
+    table.refuse(is_among(cells, ("", "-", "nan")) & ~is_known, "the node id is missing")
+    if not is_known.any():
         raise InputError(
             f"{table.source}: no id in column {table.names[key]} is a node of the graph, such as "
             f"{ids[0].as_py()!r}. Name the column of ids with dataset.id_column."
@@ -119,9 +120,9 @@ def _rows_below_header(
     table = replace(table, header=table.header or table.commented_header)
     if not len(table) or len(table.names) < 2:
         raise InputError(f"{source} needs a column of node ids and at least one more.")
-    if lacks_a_name(table) and (table.widths == table.usual_width).all():
-        is_keyed = any(map(is_id_name, table.header or [])) and not counts_rows(table.column(0))
-        table = table if is_keyed else with_row_names(table)
+    if lacks_a_name(table):  # between commas, the cell too many may be half of a 0,5
+        is_keyed = table.separator == "," or plain(table.names[0]) in IDS - {"name"}
+        table = table if is_keyed and not counts_rows(table.column(0)) else with_row_names(table)
     width = len(table.header or table.names)
     is_shifted = table.widths != width if table.separator == " " else table.widths > width
     table.refuse(

@@ -42,6 +42,8 @@ def _find_separator(lines: Sequence[str]) -> str:
     if not dividing:
         return ","
     if min(widths[dividing[0]]) < 2:
+        if f"{dividing[0]} " in lines[-1] and " " in dividing:  # `a, b` below a title of two words
+            dividing.remove(" ")
         dividing.sort(key=lambda option: len(set(widths[option])) > 1)
     return " " if _is_spaced_numbers(lines, dividing[0]) else dividing[0]
 

@@ -24,6 +24,7 @@ SMILES_FILES = (".smi", ".smiles", ".ism")
 
 _NAMES = ("id", "name", "molid", "compoundid")
 _MAX_CLASSES = 20  # a target of whole numbers with more values than this is a quantity
+_FEW_ROWS = 5  # so few may well each have a class of their own
 _SAMPLE = 50  # rows by which the column of SMILES is found
 
 
@@ -156,7 +157,7 @@ def _targets(table: Table, k: int) -> tuple[list[np.ndarray | None], str, list[s
     count, rows = codes.max() + 1, np.count_nonzero(codes >= 0)
     if not count:
         raise InputError(f"{table.source}: column {name} is empty.")
-    if count > max(_MAX_CLASSES, rows / 2):
+    if count > max(_MAX_CLASSES, rows / 2) or count == rows > _FEW_ROWS:
         raise InputError(
             f"{table.source}: column {name} holds neither numbers nor classes, but {count:,} "
             f"different texts, such as {table.column(k)[int(codes.argmax())].as_py()!r}."

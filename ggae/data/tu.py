@@ -1,5 +1,6 @@
 """The TU format (Morris et al. 2020), from a folder or straight from a zip."""
 
+import re
 import zipfile
 from itertools import chain, takewhile
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ggae.data.cells import to_numbers
+from ggae.data.cells import GAPS, to_numbers
 from ggae.data.files import text_blocks
 from ggae.data.graph import Graph, simple_graph
 from ggae.data.parsed import report, simple_edges
@@ -18,6 +19,7 @@ from ggae.data.table import Table
 from ggae.data.text_table import table_parts
 from ggae.errors import InputError
 
+_PEEK = 4096  # bytes
 _TITLES = 10  # lines of text that may stand above the numbers
 _ATTRIBUTES = {
     "node_labels": ("node_labels", np.int64),
@@ -97,7 +99,7 @@ class _Files:
         if (file := self.find(part)) is None:
             return None
         with file.open("rb") as stream:
-            parts = table_parts(text_blocks(stream, file), str(file), self._separator(part))
+            parts = table_parts(text_blocks(stream, file), str(file), self._separator(file))
             first = self._without_titles(next(parts))
             self.separators[part] = first.separator
             blocks = [
@@ -112,21 +114,22 @@ class _Files:
             self.notes.append(f"ignored all columns of {file.name} but the first")
         return table
 
-    def _separator(self, part: str) -> str | None:
+    def _separator(self, file: Any) -> str | None:
         """Where the edges have semicolons, a lone `0,5` is one number."""
-        return ";" if part.endswith("attributes") and self.separators.get("A") == ";" else None
+        with file.open("rb") as stream:
+            is_lone = not re.search(rb"[.\t ]", stream.read(_PEEK))
+        return ";" if is_lone and self.separators.get("A") == ";" else None
 
     def _without_titles(self, table: Table) -> Table:
-        """A row of data that went this way would leave its file too short, and so is noticed."""
-        rows = table.head(min(_TITLES, len(table) - 1))
-        count = len(
-            list(takewhile(lambda row: np.isnan(to_numbers(pa.array(row[:1]))).all(), rows))
-        )
-        if count:
-            self.notes.append(
-                f"skipped {amount(count, 'line')} above the numbers of {Path(table.source).name}"
-            )
-        return table.after(count)
+        def is_title(row: list[str]) -> bool:
+            is_word = np.isnan(to_numbers(pa.array(row, pa.string()), table.separator))
+            is_unlike = is_word.all() or (is_word[0] and len(row) != table.usual_width)
+            return is_unlike and row[0].lower() not in GAPS
+
+        if titles := list(takewhile(is_title, table.head(min(_TITLES, len(table) - 1)))):
+            name = Path(table.source).name
+            self.notes.append(f"skipped {amount(len(titles), 'line')} of text in {name}")
+        return table.after(len(titles))
 
     def require(self, part: str, dtype: Any) -> np.ndarray:
         if (table := self.read(part, dtype)) is None:

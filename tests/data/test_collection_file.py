@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import networkx as nx
@@ -35,6 +36,31 @@ def test_a_tu_edge_between_graphs_names_its_line(tmp_path):
         ggae.read_graphs(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
+        lambda text: text.replace(", ", ";").replace(".", ","),
+        lambda text: text.replace(", ", "\t"),
+        lambda text: "My export\n" + text.replace("\n", ",\n"),
+        lambda text: re.sub(r"[-\d.]+", r'"\g<0>"', text),
+    ],
+)
+def test_a_tu_folder_saved_again(tmp_path, change):
+    for part, text in (TU | {"node_attributes": "0.5\n1.5\n2.5\n3.5\n4.5\n"}).items():
+        (tmp_path / f"toy_{part}.txt").write_bytes(change(text).encode())
+    graphs = ggae.read_graphs(tmp_path)
+    assert sizes(graphs) == [(2, 1), (3, 2)] and [int(g.y) for g in graphs] == [1, -1]
+    assert graphs[1].x.tolist() == [[2.5], [3.5], [4.5]]
+
+
+def test_row_numbers_are_no_tu_labels(tmp_path):
+    for part, text in (TU | {"node_labels": "0,7\n1,7\n2,8\n3,7\n4,8\n"}).items():
+        (tmp_path / f"toy_{part}.txt").write_text(text)
+    with pytest.raises(InputError, match="numbers the rows"):
+        ggae.read_graphs(tmp_path)
+
+
 def test_a_folder_of_graph_files(tmp_path):
     nx.write_gml(nx.cycle_graph(4), tmp_path / "a.gml")
     (tmp_path / "b.csv").write_text("source,target\nx,y\n")
@@ -45,6 +71,8 @@ def test_a_folder_of_graph_files(tmp_path):
 def test_graph6(tmp_path):
     (path := tmp_path / "g.g6").write_bytes(nx.to_graph6_bytes(nx.petersen_graph()) + b"\r\nA_\n")
     assert sizes(ggae.read_graphs(path)) == [(10, 15), (2, 1)]
+    path.write_bytes(nx.to_sparse6_bytes(nx.cycle_graph(70)) * 2)
+    assert sizes(ggae.read_graphs(path)) == [(70, 70)] * 2
     path.write_text("A_\nnot a graph\n")
     with pytest.raises(InputError, match="line 2"):
         ggae.read_graphs(path)

@@ -108,7 +108,7 @@ def test_bad_edge_lists(save, text, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (".5,", ".5%,", "line 2: '0.5%' in column height is not a finite"),
+        (".5,", ".5%,", "line 2: '0.5%' in column height is no plain finite"),
         ("1.5", "1,5", "line 3: this row does not have 4 cells"),
         ("NA,", "7,", "has a row already"),
         ("NA,2,1.5,b\n", "", "no features.*'NA'"),
