@@ -20,6 +20,7 @@ from ggae.data.graph import Graph
 
 MAX_EXACT_VOLUME = 600_000  # nodes + twice the edges; on a larger graph, walks are cut short
 PUSH_BUDGET = 20_000  # about as many edges as such a walk follows in a step
+DENSE_ENTRIES = 2**21  # up to this size, a sparse block is quicker to fill than to sort
 WALK_STEPS = {"walk2": 2, "walk4": 4, "walk8": 8, "walk16": 16}
 
 Columns = Any  # (N, S) scores of every node with each of S sources: an array, or sparse CSC
@@ -112,6 +113,8 @@ class Proximity:
 def entries(columns: Columns, nodes: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """(P,): `columns[nodes, sources]`."""
     if scipy.sparse.issparse(columns):
+        if columns.shape[0] * columns.shape[1] < DENSE_ENTRIES:
+            return columns.toarray()[nodes, sources]
         columns.sort_indices()  # or each look-up reads a whole column
     return np.asarray(columns[nodes, sources])
 

@@ -1,5 +1,6 @@
 """The ranker's inputs for a pair of nodes. None depends on the pair's order or on a node's id."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import igraph
@@ -17,13 +18,15 @@ from ggae.ranker.nodes import node_statistics, spectral_vectors
 PATH_FLOORS = {"cn": 0.3, "aa": 0.1, "ra": 3e-3, "l3": 3e-3}
 PATH_FLOORS |= {"walk2": 1e-4, "walk4": 1e-6, "walk8": 1e-8, "walk16": 1e-10}
 LOW_RANK = 16
+TARGETS_AT_ONCE = 128  # with a block of sources, their inputs stay in the processor's cache
 MAX_OWN_COLUMNS = 8  # so few features also go in one by one
 NUM_STATISTICS = 6
 
 
 def num_inputs(num_features: int) -> int:
     per_node = NUM_STATISTICS + (num_features if num_features <= MAX_OWN_COLUMNS else 0)
-    return len(PATH_FLOORS) + 3 + 3 + 3 * bool(num_features) + 2 * per_node
+    products = 6 if num_features else 3
+    return len(PATH_FLOORS) + 3 + products + 2 * per_node  # 3: cn over each degree, one component
 
 
 class Product(NamedTuple):
@@ -78,11 +81,16 @@ class Description:
     def paths(self, sources: np.ndarray) -> dict[str, Columns]:
         return self.proximity.columns(sources, PATH_FLOORS)
 
-    def grid(self, sources: np.ndarray, paths: dict[str, Columns], targets: np.ndarray) -> Tensor:
-        """(F, T, S): the inputs of every target with every source."""
+    def grid(
+        self, sources: np.ndarray, paths: dict[str, Columns], targets: np.ndarray
+    ) -> Iterator[Tensor]:
+        """The inputs of every target with every source, (F, T, S), a few targets at a time."""
         scores = {name: rows_at(columns, targets) for name, columns in paths.items()}
         scores |= {name: product.grid(sources, targets) for name, product in self.products.items()}
-        return self._inputs(sources[None], targets[:, None], scores)
+        for start in range(0, len(targets), TARGETS_AT_ONCE):
+            part = slice(start, start + TARGETS_AT_ONCE)
+            own = {name: values[part] for name, values in scores.items()}
+            yield self._inputs(sources[None], targets[part, None], own)
 
     def listed(
         self, sources: np.ndarray, paths: dict[str, Columns], rows: np.ndarray, targets: np.ndarray
@@ -101,20 +109,24 @@ class Description:
         return inputs
 
     def _inputs(self, u: np.ndarray, v: np.ndarray, scores: dict[str, np.ndarray]) -> Tensor:
+        """(F, ...) for nodes `u` and `v` that broadcast to the shape of each score."""
         found = {name: torch.from_numpy(values) for name, values in scores.items()}
-        columns = [(found[name] / floor + 1).log_() for name, floor in PATH_FLOORS.items()]
-        columns += [
-            found["cn"] / self._degrees[u].minimum(self._degrees[v]),
-            found["cn"] / self._degrees[u].maximum(self._degrees[v]),
-            torch.from_numpy(self.component[u] == self.component[v]).float(),
-            _soft_log(found["low_rank"]),
-            _soft_log(found["rank"]),
-            *(found[name] for name in list(self.products)[2:]),
-        ]
-        is_ordered = torch.from_numpy(self._order[u] < self._order[v]).float()
+        inputs = torch.empty(self.width, *found["cn"].shape)
+        rows = iter(inputs)  # filled in place: this is most of the time of a search
+        for name, floor in PATH_FLOORS.items():
+            torch.add(found[name], floor, out=next(rows)).log_()
+        degrees_u, degrees_v = self._degrees[u], self._degrees[v]
+        torch.div(found["cn"], degrees_u.minimum(degrees_v), out=next(rows))
+        torch.div(found["cn"], degrees_u.maximum(degrees_v), out=next(rows))
+        next(rows).copy_(torch.from_numpy(self.component[u] == self.component[v]))
+        for name in self.products:
+            next(rows).copy_(_soft_log(found[name]) if name.endswith("rank") else found[name])
+        is_u_first = torch.from_numpy(self._order[u] < self._order[v]).float()
         of_u, of_v = self._statistics[:, u], self._statistics[:, v]
-        first = torch.addcmul(of_v * (1 - is_ordered), of_u, is_ordered)
-        return torch.cat([torch.stack(columns), first, of_u + of_v - first])
+        first, second = inputs[-2 * len(of_u) :].chunk(2)
+        torch.lerp(of_v, of_u, is_u_first, out=first)
+        torch.lerp(of_u, of_v, is_u_first, out=second)
+        return inputs
 
 
 def _soft_log(values: Tensor) -> Tensor:

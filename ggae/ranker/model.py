@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import pad, softplus
 
 from ggae.autoencoder import Columns
 from ggae.data.graph import Graph
@@ -64,13 +64,9 @@ class LinkRanker(LinkModel):
             new_encoder(num_features, seed).requires_grad_(False) if num_features else None
         )
         with self.seeded(seed):
-            self.mlp = nn.Sequential(
-                nn.Linear(width, hidden_dim),
-                nn.ReLU(inplace=True),
-                nn.Linear(hidden_dim, hidden_dim),
-                nn.ReLU(inplace=True),
-                nn.Linear(hidden_dim, 1),
-            )
+            self.first = nn.Linear(width, hidden_dim)
+            self.second = nn.Linear(hidden_dim, hidden_dim)
+            self.head = nn.Linear(hidden_dim, 1)
             self.skip = nn.Linear(width, 1, bias=False)  # extrapolates where the MLP saw no pair
 
     @classmethod
@@ -114,9 +110,13 @@ class LinkRanker(LinkModel):
         return [Inference(RankerScorer(inputs, self._score_inputs), torch.from_numpy(z))]
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """(..., F) to (...)."""
-        standard = (inputs - self.input_mean) / self.input_std
-        return (self.mlp(standard) + self.skip(standard))[..., 0].float()
+        """(F, P) to (P,). With the pairs on the last axis, and the standardising folded into the
+        weights, a search spends its time in two matrix products."""
+        weight = torch.cat([self.first.weight, self.skip.weight]) / self.input_std
+        bias = pad(self.first.bias, (0, 1)) - weight @ self.input_mean
+        hidden, linear = torch.addmm(bias[:, None], weight, inputs).tensor_split([-1])
+        hidden = torch.addmm(self.second.bias[:, None], self.second.weight, hidden.relu()).relu_()
+        return (self.head.weight @ hidden + linear + self.head.bias)[0]
 
     def num_batches(self, data: GraphDataModule) -> int:
         return STEPS_PER_EPOCH
@@ -129,14 +129,15 @@ class LinkRanker(LinkModel):
         return examples.take(random.integers(len(examples.inputs), size=BATCH_SIZE))
 
     def configure_optimizers(self) -> Any:
-        weights = [*self.mlp.parameters(), *self.skip.parameters()]
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
         optimizer = torch.optim.AdamW(
             weights, self.hparams["lr"], weight_decay=WEIGHT_DECAY, fused=self.can_fuse
         )
         return self.with_schedule(optimizer)
 
     def training_step(self, batch: Examples, batch_idx: int) -> Tensor:
-        terms = loss_terms(self(batch.inputs), batch)
+        with self.full_precision():
+            terms = loss_terms(self(batch.inputs.flatten(0, 1).T).view_as(batch.weights), batch)
         loss = torch.stack([LOSS_WEIGHTS[name] * term for name, term in terms.items()]).sum()
         if not loss.isfinite():
             self.fail(0, "lower model.lr")
@@ -151,7 +152,7 @@ class LinkRanker(LinkModel):
 
     def _score_inputs(self, inputs: Tensor) -> Tensor:
         """(F, ...) to (...), both on the CPU."""
-        return self(inputs.to(self.device).flatten(1).T).view(inputs.shape[1:]).cpu()
+        return self(inputs.to(self.device).flatten(1)).view(inputs.shape[1:]).cpu()
 
     def _scaled_features(self, graph: Graph) -> Any:
         if not self.hparams["num_features"]:

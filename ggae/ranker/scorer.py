@@ -13,7 +13,6 @@ from ggae.nodes.scorers import Scorer, TopPairs, in_order_of
 from ggae.ranker.candidates import is_open, shortlist
 from ggae.ranker.inputs import Description
 
-TARGETS_AT_ONCE = 256  # with a block of sources, their inputs stay in the processor's cache
 DEPTH, HUBS = 300, 100  # the candidates: each proposer's best, and the nodes of highest degree
 
 
@@ -29,11 +28,8 @@ class RankerScorer(Scorer):
     def rows(self, sources: np.ndarray, targets: np.ndarray) -> Tensor:
         description, rows = self.description, []
         for block in description.proximity.blocks(sources):
-            paths = description.paths(block)
-            parts = np.array_split(targets, len(targets) // TARGETS_AT_ONCE + 1)
-            rows.append(
-                torch.cat([self.network(description.grid(block, paths, p)) for p in parts]).T
-            )
+            parts = description.grid(block, description.paths(block), targets)
+            rows.append(torch.cat(list(map(self.network, parts))).T)
         return torch.cat(rows).contiguous()
 
     def best_for(self, graph: Graph, sources: np.ndarray, k: int) -> np.ndarray:

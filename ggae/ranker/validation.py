@@ -32,7 +32,7 @@ class Validation:
                 if len(candidates) <= width:
                     nodes = np.tile(candidates, (len(sources), 1))
                     weights = np.ones(nodes.shape, np.float32)
-                    rivals = description.grid(sources, paths, candidates).mT
+                    rivals = torch.cat(list(description.grid(sources, paths, candidates)), 1).mT
                 else:
                     listed = shortlist(description, sources, paths, candidates, DEPTH)
                     hard, easy = 3 * width // 4, width // 4

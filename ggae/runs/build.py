@@ -174,7 +174,7 @@ def build_trainer(
     }
     try:
         return lightning.Trainer(**defaults | settings, **ours, use_distributed_sampler=False)
-    except (MisconfigurationException, TypeError, ValueError) as error:
+    except (MisconfigurationException, AttributeError, ImportError, TypeError, ValueError) as error:
         raise InputError(f"trainer: {error}") from error
 
 

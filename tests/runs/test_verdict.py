@@ -16,9 +16,7 @@ def test_the_heuristic_is_the_best_on_validation_and_on_the_same_split(train, re
     best = max(found, key=lambda result: result["metrics"]["best/val_mrr"])
     text = said(train(f"{line} divergence=none trainer.max_epochs=2"))
     score, theirs = best["config"]["model"]["score"], best["metrics"]["best/test_mrr"]
-    assert (
-        f"the best heuristic's {theirs:.3f} (model=heuristic model.score={score})" in text
-    )
+    assert f"the best heuristic's {theirs:.3f} (model=heuristic model.score={score})" in text
     assert "too few" not in text and "collapsed" not in text and "degrees" not in text
 
 
