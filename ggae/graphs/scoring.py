@@ -33,6 +33,8 @@ def score(
     novel = [i for i, g in enumerate(truths) if (g.num_nodes, g.edges.tobytes()) not in seen]
     if novel:
         scores["f1_novel"] = compare([truths[i] for i in novel], [guesses[i] for i in novel])["f1"]
+    if len(truths) > 1:
+        scores["f1_swapped"] = swapped_f1(truths, guesses)
     scores["f1_noisy"] = compare(truths, model.graphs_from(noisy))["f1"]
     metrics = {
         "val_f1": compare([s.graph for s in val], model.graphs_from(z_val))["f1"],
@@ -40,6 +42,13 @@ def score(
         **probe(z_train.cpu().numpy(), data.part("train"), z_test.cpu().numpy(), data.part("test")),
     }
     return metrics, _details(truths, guesses)
+
+
+def swapped_f1(truths: Sequence[Graph], guesses: Sequence[Graph]) -> float:
+    """The F1 of each graph against what the next in size decodes to: what order and size earn."""
+    order = np.argsort([graph.num_nodes for graph in truths], kind="stable")
+    others = [*order[1:], order[-2]]
+    return compare([truths[i] for i in order], [guesses[i] for i in others])["f1"]
 
 
 def validation_gallery(model: "GraphModel", data: CollectionDataModule) -> Any:
