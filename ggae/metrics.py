@@ -28,7 +28,7 @@ METRICS = {
     "probe_f1": Metric("Probe macro-F1", HIGHER),
     "probe_nmi": Metric("Clustering NMI", HIGHER),
     "kl": Metric("Retained KL", NEITHER),
-    "kl_ratio": Metric("Retained KL as a multiple of the KL arm's", NEITHER),
+    "kl_ratio": Metric("KL over the KL arm's", NEITHER),
     "sigma": Metric("Mean σ", NEITHER),
     "saturation": Metric("Saturation", NEITHER),
     "active_units": Metric("Active units", NEITHER),
@@ -54,7 +54,7 @@ METRICS = {
 HEADLINE = (
     *("best/test_mrr_given", "best/test_mrr", "best/test_auc"),
     *("best/test_isomorphic", "best/test_f1", "best/test_f1_swapped", "best/test_f1_matched"),
-    *("best/test_size_error", "best/probe_score"),
+    "best/probe_score",
 )
 _SELECT = {"node": "val_auc", "graph": "val_f1"}
 

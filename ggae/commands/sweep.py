@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ggae.commands.terminal import resume_note, say, show_files, show_table
 from ggae.errors import InputError
+from ggae.report.answer import answers, main_table
 from ggae.report.collect import collect
 from ggae.report.dashboard import publish
-from ggae.report.tables import main_table
 from ggae.runs import fit
 from ggae.runs.build import build_data, build_trainer, is_distributed
 from ggae.runs.checks import check_all
@@ -68,6 +68,7 @@ def _sum_up(folder: Path, jobs: Sequence[Job]) -> None:
     sweep = collect(folder)
     table = main_table(sweep)
     show_table(table)
+    say(*answers(sweep))
     publish(sweep, jobs[0].config["logger"])
     show_files(folder)
     results = [(job, read_result(job.folder) or {"error": "It did not end."}) for job in jobs]

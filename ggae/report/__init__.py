@@ -1,1 +1,1 @@
-"""Many jobs: collect their results, and make statistics, figures and a page of them."""
+"""Results for a reader: what is best on validation data, statistics, figures and a page."""

@@ -1,94 +1,178 @@
-"""A sweep's folders as one table with a row a job."""
+"""A sweep's folders as one table with a row a job.
 
+The keys that a sweep varies are of four kinds. Some say what the *problem* is: the data and its
+split. Some name the model. The seed repeats a job. All others are *settings*, to choose among.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from omegaconf import OmegaConf
 
 from ggae.errors import InputError
+from ggae.metrics import title, validation_metric
+from ggae.report.names import arm_name, data_set_name, model_name, variant_name
+from ggae.runs.catalogue import read_yaml
 from ggae.runs.folder import read_result
+from ggae.runs.identity import DataKey, identity
 from ggae.runs.job import Job, setting, varied
 from ggae.runs.sweep import read_jobs
 
+STUDY = "search.json"  # in the folder of a search
+
+# Columns that name a job for a reader. A method is a model with its named settings, as its arm.
+DATA, MODEL, METHOD = "Data set", "Model", "Method"
+SELECT = "Validation metric"
+
 _ALWAYS = ("model", "dataset", "divergence", "q", "c", "warmup", "seed")
-_NAMES = {"kl": "KL", "renyi": "Rényi", "tsallis": "Tsallis", "none": "none"}
+_OF_THE_MODEL = ("model", "model.name", "model._target_", "model.select")
+_SETTINGS_IN_DATA_SET = ("dataset.dim", "dataset.latent_dim")
+_PLACE = ("trainer", "trainer.accelerator", "trainer.devices")
+
+Result = dict[str, Any]
+
+
+def is_problem(key: str) -> bool:
+    return key.partition(".")[0] in ("dataset", "split") and key not in _SETTINGS_IN_DATA_SET
+
+
+def is_setting(key: str) -> bool:
+    return not (is_problem(key) or key in (*_OF_THE_MODEL, "seed"))
 
 
 @dataclass(frozen=True)
 class Sweep:
     folder: Path
-    jobs: list[Job]
-    runs: pd.DataFrame  # settings, `arm`, `status`, `error`, `folder`, then the metrics
-    factors: list[str]  # what varies, seeds aside; `arm` stands for the divergence and q
+    jobs: list[Job]  # by the index of `runs`
+    runs: pd.DataFrame  # keys, `arm`, `folder`, `status`, `error`, the metrics, the names above
+    settings: list[str]  # those that vary; in a grid, `arm` stands for the divergence and q
+    is_search: bool
+    mixed_code: list[str]  # the user's classes and functions that changed between jobs
 
-    @property
+    @cached_property
     def ok(self) -> pd.DataFrame:
         return self.runs[self.runs["status"] == "ok"]
 
     def has(self, metric: str) -> bool:
         return metric in self.runs and bool(self.ok[metric].notna().any())
 
-    @property
-    def scores(self) -> list[str]:
-        """The metric by which runs are compared, for each level that the sweep has."""
-        return [metric for metric in ("best/test_auc", "best/test_f1") if self.has(metric)]
+    def varying(self, *columns: str) -> list[str]:
+        return varying(self.runs, columns)
 
     @property
-    def compared(self) -> str | None:
-        """The factor whose values are ranked against each other."""
-        others = [key for key in self.factors if key != "dataset"]
-        return next((k for k in ("model", "ablation", "arm", *others) if k in others), None)
+    def factors(self) -> list[str]:
+        """All that tells jobs apart, the seed aside."""
+        return [*self.varying(DATA, MODEL), *self.settings]
 
     @property
-    def baseline(self) -> Any:
-        values = self.runs[self.compared].dropna().tolist()
-        usual = ("cloud_pca", "ggva", "base", "KL", "Tsallis 1", "Rényi 1")
-        return next((value for value in usual if value in values), values[0])
+    def variants(self) -> list[str]:
+        """The settings that make a method of their own. A search chooses among all of its."""
+        return [] if self.is_search else [k for k in self.settings if not is_number(self.runs[k])]
 
-    def axes(self) -> list[tuple[str, list[str]]]:
-        """Each swept number, with the factors that tell its lines apart."""
-        axes = []
-        for x in [*self.factors, *{"q"}.intersection(varied(self.jobs))]:
-            if pd.api.types.is_any_real_numeric_dtype(self.runs[x]) and self.runs[x].nunique() > 1:
-                others = [key for key in self.factors if key != x]
-                axes.append((x, ["divergence" if (x, k) == ("q", "arm") else k for k in others]))
-        return axes
+    @property
+    def tuned(self) -> list[str]:
+        """The settings that are chosen for each method."""
+        return [key for key in self.settings if key not in self.variants]
+
+    @property
+    def validation_metrics(self) -> list[str]:
+        return [metric for metric in self.runs[SELECT].unique() if self.has(metric)]
+
+    def swept_numbers(self) -> dict[str, list[str]]:
+        """Each number that a grid varies, with the keys that tell its curves apart."""
+        methods = self.varying(METHOD)
+        found = {x: [*methods, *(key for key in self.tuned if key != x)] for x in self.tuned}
+        if "arm" in self.settings and self.runs["q"].nunique() > 1:  # here a curve joins methods
+            variants = ["divergence" if key == "arm" else key for key in self.variants]
+            found["q"] = [*self.varying(MODEL), *variants, *self.tuned]
+        return found
+
+
+def varying(runs: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    return [column for column in columns if runs[column].nunique(dropna=False) > 1]
+
+
+def is_number(column: pd.Series) -> bool:
+    return pd.api.types.is_any_real_numeric_dtype(column)
+
+
+def label(value: Any) -> str:
+    if pd.isna(value):
+        return "–"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def collect(folder: Path) -> Sweep:
-    """Jobs come from `sweep.json`, and from any other run folder inside, such as a copied one."""
-    jobs = {job.folder: job for job in read_jobs(folder).values()}
-    paths = dict.fromkeys([*jobs, *sorted(file.parent for file in folder.glob("*/result.json"))])
-    results = {path: read_result(path) for path in paths}
-    for path, result in results.items():
-        if path not in jobs and result:
-            jobs[path] = Job(result["config"], path, _stored_overrides(path))
-    if not jobs:
-        raise InputError(f"{folder} holds no runs.")
-    others = [key for key in varied(list(jobs.values())) if key not in (*_ALWAYS, "arm")]
-    runs = pd.DataFrame([_row(job, others, results[path]) for path, job in jobs.items()])
-    _tell_apart_edited_data(runs, [(results[path] or {}).get("data", {}) for path in jobs])
-    factors = [key for key in ("dataset", "model", *others) if runs[key].nunique(dropna=False) > 1]
-    factors += [key for key in ("arm", "c", "warmup") if runs[key].nunique() > 1]
-    for cause in {"model", "ablation"}.intersection(factors):  # such as each model's own default c
-        follows = runs.groupby(cause, dropna=False)[["arm", "c", "warmup"]].nunique().max() <= 1
-        factors = [key for key in factors if not follows.get(key, False)]
-    if "final/kl" in runs and "arm" in factors and (is_kl := runs["divergence"] == "kl").any():
-        alike = [runs[key] for key in ("dataset", *factors) if key != "arm"]
+    jobs, results = _jobs_and_results(folder)
+    keys = [key for key in varied(jobs) if key not in (*_ALWAYS, "arm")]
+    if "trainer" in keys:  # of all that a trainer's file sets, only this changes a result
+        keys = list(dict.fromkeys([*keys, "trainer.precision"]))
+    runs = pd.DataFrame([_row(job, keys, r) for job, r in zip(jobs, results, strict=True)])
+    runs[DATA] = _problem_names(runs, jobs, results, list(filter(is_problem, keys)))
+    runs[MODEL] = [model_name(job.config["model"]) for job in jobs]
+    runs[SELECT] = [validation_metric(job.config) for job in jobs]
+    targets = pd.Series([job.config["model"]["_target_"] for job in jobs])
+    runs[MODEL] = _told_apart(runs[MODEL], targets, str)
+    runs[MODEL] = _told_apart(runs[MODEL], runs[SELECT], lambda metric: f"by {title(metric)}")
+    is_search = (folder / STUDY).exists()
+    settings = _settings(runs, keys, ["divergence", "q"] if is_search else ["arm"])
+    sweep = Sweep(folder, jobs, runs, settings, is_search, _mixed_code(results))
+    runs[METHOD] = _method_names(runs, sweep.variants)
+    if "final/kl" in runs and "arm" in settings and (is_kl := runs["divergence"] == "kl").any():
+        alike = [runs[key] for key in (DATA, MODEL, *settings) if key != "arm"]
         base = runs["final/kl"].where(is_kl).groupby(alike, dropna=False).transform("mean")
         runs["kl_ratio"] = runs["final/kl"] / base.where(base > 0)
-    return Sweep(folder, list(jobs.values()), runs, factors)
+    return sweep
 
 
-def arm_name(divergence: str, q: float | None) -> str:
-    name = _NAMES.get(divergence, divergence)
-    return name if q is None else f"{name} {q:g}"
+def _jobs_and_results(folder: Path) -> tuple[list[Job], list[Result]]:
+    """Jobs come from `sweep.json`, and from any other run folder inside that repeats none."""
+    jobs = list(read_jobs(folder).values())
+    results = [read_result(job.folder) or {} for job in jobs]
+    listed = {job.folder for job in jobs}
+    if others := sorted({file.parent for file in folder.glob("*/result.json")} - listed):
+        seen = {_identity(result) for result in results if result}
+        found = {path: result for path in others if (result := read_result(path))}
+        for path, result in sorted(found.items(), key=lambda item: item[1]["status"] != "ok"):
+            if _identity(result) not in seen:
+                seen.add(_identity(result))
+                words = path / ".hydra" / "overrides.yaml"
+                overrides = list(map(str, read_yaml(words))) if words.exists() else []
+                jobs.append(Job(result["config"], path, overrides))
+                results.append(result)
+    if not jobs:
+        raise InputError(f"{folder} holds no runs.")
+    return jobs, results
 
 
-def _row(job: Job, others: list[str], result: dict[str, Any] | None) -> dict[str, Any]:
-    row = {key: setting(job, key) for key in (*_ALWAYS, *others)}
+def _identity(result: Result) -> str:
+    return identity(result["config"], DataKey(result["data"].get("fingerprint", ""), ""))
+
+
+def _settings(runs: pd.DataFrame, keys: list[str], divergence: list[str]) -> list[str]:
+    """Not those that differ only because each model, data set or ablation has its own value."""
+    own = [key for key in keys if is_setting(key) and key not in _PLACE]
+    penalty = [*divergence, "c", "warmup"]
+    alike = runs.groupby([DATA, MODEL])
+    settings = [key for key in own if alike[key].nunique(dropna=False).max() > 1]
+    alike = runs.groupby([DATA, MODEL, *{"ablation"}.intersection(keys)], dropna=False)
+    return settings + [key for key in penalty if alike[key].nunique().max() > 1]
+
+
+def _mixed_code(results: list[Result]) -> list[str]:
+    hashes = defaultdict(set)
+    for result in results:
+        for target, record in result.get("code", {}).get("outside", {}).items():
+            hashes[target].add(record["sha256"])
+    return [target for target, found in hashes.items() if len(found) > 1]
+
+
+def _row(job: Job, keys: list[str], result: Result) -> dict[str, Any]:
+    row = {key: setting(job, key) for key in (*_ALWAYS, *keys)}
     result = result or {"status": "missing", "error": None, "fit_seconds": None, "metrics": {}}
     row |= {"arm": arm_name(row["divergence"], row["q"]), "folder": job.folder.name}
     return (
@@ -96,17 +180,37 @@ def _row(job: Job, others: list[str], result: dict[str, Any] | None) -> dict[str
     )
 
 
-def _tell_apart_edited_data(runs: pd.DataFrame, data: list[dict[str, Any]]) -> None:
-    """Runs on two versions of one file are not seeds of each other."""
-    settings = list(runs.columns[: runs.columns.get_loc("arm")])
-    repeated = runs["dataset"].isin(runs["dataset"][runs.duplicated(settings)])
-    version = pd.Series([str(facts.get("fingerprint", ""))[:6] for facts in data])
-    if version[repeated].nunique() > 1:
-        runs.loc[repeated, "dataset"] = runs["dataset"].astype(str) + " " + version
+def _problem_names(
+    runs: pd.DataFrame, jobs: list[Job], results: list[Result], keys: list[str]
+) -> pd.Series:
+    """Runs on two splits, on two files of one name or on two versions of a file are not seeds."""
+    names = pd.Series([data_set_name(job.config["dataset"]) for job in jobs])
+    contents = pd.Series([result.get("data", {}).get("fingerprint") for result in results])
+    for key in keys:
+        if key == "dataset.path":  # however it is spelt, a file with the same content is the same
+            is_ambiguous = contents.groupby(names).transform("nunique") > 1
+            names = _told_apart(names, runs[key].where(is_ambiguous), str)
+        else:
+            names = _told_apart(names, runs[key], partial(_assignment, key))
+    contents = contents.groupby(names).ffill().groupby(names).bfill()  # of jobs without a result
+    return _told_apart(names, contents, lambda content: f"version {content[:6]}")
 
 
-def _stored_overrides(folder: Path) -> list[str]:
-    path = folder / ".hydra" / "overrides.yaml"
-    return (
-        list(map(str, OmegaConf.to_container(OmegaConf.load(path)) or [])) if path.exists() else []
-    )
+def _assignment(key: str, value: Any) -> str:
+    return f"{key}={label(value)}"
+
+
+def _method_names(runs: pd.DataFrame, variants: list[str]) -> pd.Series:
+    names = runs[MODEL]
+    for key in variants:
+        names = _told_apart(names, runs[key], partial(variant_name, key))
+    if variants and runs[MODEL].nunique() == 1:
+        return names.str.removeprefix(f"{runs[MODEL].iloc[0]}, ")
+    return names
+
+
+def _told_apart(names: pd.Series, values: pd.Series, word: Callable[[Any], str]) -> pd.Series:
+    """`names`, with a word on the value added wherever one name has several values."""
+    is_shared = (values.groupby(names).transform("nunique", dropna=False) > 1) & values.notna()
+    rows = zip(names, values, is_shared, strict=True)
+    return pd.Series([f"{name}, {word(value)}" if add else name for name, value, add in rows])

@@ -1,92 +1,153 @@
-"""Tables that compare: across data sets, against the baseline, and by rank."""
+"""Tables that compare methods: across data sets, against the baseline, and by rank."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from ggae.report.collect import Sweep
+from ggae.metrics import HEADLINE, HIGHER, NEITHER, describe, title
+from ggae.report.collect import DATA, METHOD, MODEL, Sweep
 from ggae.report.statistics import MIN_ARMS, MIN_DATA_SETS, Friedman, friedman
-from ggae.report.tables import ABSENT, Table, estimate, groups, number, shortfall
+from ggae.report.tables import Table, estimate, groups, number, spread
 
-BY_DATA_SET = {
-    "best/test_auc": "Test AUC",
-    "final/kl": "Retained KL, in nats a node",
-    "kl_ratio": "Retained KL as a multiple of the KL arm's",
-    "final/probe_f1": "Probe macro-F1",
-    "final/probe_nmi": "Clustering NMI",
-    "final/effective_rank": "Effective rank",
-    "best/test_f1": "Test F1",
-    "best/test_size_error": "Size error, in nodes",
+_BASELINES = {
+    "model": ("heuristic", "cloud_pca", "ggva"),
+    "ablation": ("base",),
+    "arm": ("KL", "Tsallis 1", "Rényi 1"),
 }
 
 
-def by_data_set(sweep: Sweep) -> Iterator[Table]:
-    for metric, title in BY_DATA_SET.items():
-        if sweep.has(metric) and ("dataset" in sweep.factors or metric == "kl_ratio"):
-            yield _across(sweep, sweep.runs, metric, f"{title} ({metric})")
+def method_tables(sweep: Sweep, runs: pd.DataFrame, metrics: Sequence[str]) -> Iterator[Table]:
+    """For a paper: methods down and data sets across, a table a metric, from the chosen `runs`.
+
+    With one data set the metrics go across, in one table.
+    """
+    metrics = [metric for metric in metrics if runs[metric].notna().any()]
+    model = f" of {runs[MODEL].iloc[0]}" if sweep.variants and runs[MODEL].nunique() == 1 else ""
+    note = f"{spread(runs, [DATA, METHOD])}."
+    if sweep.tuned:
+        note += f" Chosen for each on validation data: {', '.join(sweep.tuned)}."
+    if runs[DATA].nunique() > 1:
+        for metric in metrics:
+            table = _across_data_sets(runs, [METHOD], metric, describe(metric).direction)
+            yield _titled(table, f"{title(metric)}{model}", file_name(metric), note)
+    elif metrics:
+        methods = list(groups(runs, [METHOD]))
+        columns = {title(m): [(part, m) for _, part in methods] for m in metrics}
+        directions = [describe(metric).direction for metric in metrics]
+        table = _table([METHOD], [names for names, _ in methods], columns, directions)
+        name = "methods" if metrics[0] in HEADLINE else "methods_further"
+        yield _titled(table, f"Results{model} on {runs[DATA].iloc[0]}", name, note)
 
 
-def paired_differences(sweep: Sweep) -> Iterator[Table]:
-    """Runs of one seed share their split, so their difference is steadier than either."""
-    if not (key := sweep.compared):
-        return
-    for metric in sweep.scores:
-        is_base = sweep.runs[key] == sweep.baseline
-        others = [k for k in (*sweep.factors, "seed") if k != key]
-        base = sweep.runs[is_base].drop_duplicates(others)[[*others, metric]]
-        pairs = sweep.runs[~is_base].merge(base, "left", others, suffixes=("", " base"))
-        pairs["difference"] = pairs[metric] - pairs[f"{metric} base"]
-        if pairs["difference"].notna().any():
-            title = f"Paired difference in {metric} from {key} = {sweep.baseline}"
-            yield _across(sweep, pairs, "difference", title)
+def setting_tables(sweep: Sweep, metrics: Sequence[str]) -> Iterator[Table]:
+    """Every setting down and data sets across. None is bold: that would choose on test data."""
+    keys = [*sweep.tuned, *sweep.varying(METHOD)]
+    ordered = pd.concat(part for _, part in groups(sweep.runs, sweep.tuned))
+    note = f"{spread(ordered, [DATA, *keys])}."
+    for metric in metrics:
+        table = _across_data_sets(ordered, keys, metric, NEITHER)
+        yield _titled(table, f"{title(metric)} at every setting", f"all_{file_name(metric)}", note)
 
 
-def rank_tests(sweep: Sweep) -> tuple[Table, list[tuple[str, Friedman]]]:
-    """Friedman's test for each setting of the other factors, on data sets where no job is amiss."""
-    key, tests, rows = sweep.compared, [], []
-    others = [factor for factor in sweep.factors if factor not in ("dataset", key)]
-    for metric in sweep.scores if key else []:
-        for names, part in groups(sweep.runs, others):
-            means = part.groupby(["dataset", key], sort=False)[metric].agg(
-                lambda v: v.mean(skipna=False)
-            )
-            scores = means.unstack().dropna()
-            if len(scores) >= MIN_DATA_SETS and scores.shape[1] >= MIN_ARMS:
-                test = friedman(scores)
-                where = " ".join([metric, *map("{}={}".format, others, names)])
-                ranks = ", ".join(
-                    f"{arm} {rank:.2f}" for arm, rank in test.ranks.sort_values().items()
-                )
-                figures = map(number, (test.chi_squared, test.p, test.critical_difference))
-                rows.append([where, ranks, str(test.data_sets), *figures])
-                tests.append((where, test))
-    header = ["metric", "mean ranks (1 is best)", "data sets", "χ²", "p", "critical difference"]
-    too_few = f"The test needs {MIN_ARMS} arms and {MIN_DATA_SETS} complete data sets."
-    note = "The critical difference is Nemenyi's, at the 5% level." if rows else too_few
-    return Table("Friedman's test over data sets", header, rows, 2, note), tests
+def baseline(runs: pd.DataFrame) -> str:
+    """The method that others are set against: a control or the plain variant, or else the first."""
+    for key, usual in _BASELINES.items():
+        if found := [value for value in usual if key in runs and (runs[key] == value).any()]:
+            runs = runs[runs[key] == found[0]]
+    return runs[METHOD].iloc[0]
 
 
-def troubles(sweep: Sweep) -> Iterator[Table]:
-    amiss = sweep.runs[sweep.runs["status"] != "ok"]
-    if len(amiss):
-        rows = amiss[["folder", "status", "error"]].fillna("It has not ended.").to_numpy().tolist()
-        yield Table("Failed and missing jobs", ["folder", "status", "cause"], rows, 3)
+def paired_differences(runs: pd.DataFrame, metric: str, at: Sequence[str] = ()) -> Iterator[Table]:
+    """Runs of one seed share their split, so their difference is steadier than either.
+
+    Two runs are a pair if they also agree on the keys `at`.
+    """
+    base, alike = baseline(runs), [DATA, *at, "seed"]
+    theirs = runs[runs[METHOD] == base].drop_duplicates(alike)[[*alike, metric]]
+    pairs = runs[runs[METHOD] != base].merge(theirs, "inner", alike, suffixes=("", " base"))
+    pairs["difference"] = pairs[metric] - pairs[f"{metric} base"]
+    if pairs["difference"].notna().any():
+        pairs = pd.concat(part for _, part in groups(pairs, at))
+        table = _across_data_sets(pairs, [*at, METHOD], "difference", NEITHER)
+        heading = (
+            f"{title(metric)}: paired difference from {base}{', at equal settings' * bool(at)}"
+        )
+        name = f"{'all_' * bool(at)}paired_{file_name(metric)}"
+        yield _titled(table, heading, name, f"{spread(pairs, [DATA, *at, METHOD])}.")
 
 
-def _across(sweep: Sweep, runs: pd.DataFrame, metric: str, title: str) -> Table:
-    keys = [key for key in sweep.factors if key not in ("dataset", sweep.compared)]
-    keys += [sweep.compared or "model"]
-    names = [
-        name for name, part in runs.groupby("dataset", sort=False) if part[metric].notna().any()
+def rank_tests(runs: pd.DataFrame, metric: str, at: Sequence[str] = ()) -> dict[str, Friedman]:
+    """Friedman's test for each setting of the keys `at`, on data sets where no job is amiss."""
+    tests = {}
+    for names, part in groups(runs, at):
+        by_cell = part.groupby([DATA, METHOD], sort=False)[metric]
+        means = by_cell.agg(lambda values: values.mean(skipna=False)).unstack().dropna()
+        if len(means) >= MIN_DATA_SETS and means.shape[1] >= MIN_ARMS:
+            where = ", ".join([title(metric), *map("{}={}".format, at, names)])
+            tests[where] = friedman(means if describe(metric).direction == HIGHER else -means)
+    return tests
+
+
+def rank_table(tests: dict[str, Friedman], name: str) -> Iterator[Table]:
+    rows = [
+        [
+            where,
+            "; ".join(f"{method} {rank:.2f}" for method, rank in test.ranks.sort_values().items()),
+            str(test.data_sets),
+            *map(number, (test.chi_squared, test.p, test.critical_difference)),
+        ]
+        for where, test in tests.items()
     ]
-    rows = []
-    for _, block in groups(runs, keys[:-1]):
-        for labels, part in groups(block, keys):
-            cells = {
-                name: ", ".join([estimate(cell[metric]), *shortfall(cell)])
-                for name, cell in part.groupby("dataset")
-            }
-            rows.append([*labels, *(cells.get(name, ABSENT) for name in names)])
-    has_intervals = any("±" in cell for row in rows for cell in row[len(keys) :])
-    note = "Mean ± 95% t-interval over seeds." if has_intervals else "An interval needs two seeds."
-    return Table(title, [*keys, *map(str, names)], rows, len(keys), note)
+    header = ["Metric", "Mean ranks (1 is best)", "Data sets", "χ²", "p", "Critical difference"]
+    if rows:
+        note = "The critical difference is Nemenyi's, at the 5% level."
+        yield Table("Friedman's test over data sets", header, rows, 2, note, name)
+
+
+def file_name(metric: str) -> str:
+    return metric.removeprefix("best/")
+
+
+def _across_data_sets(runs: pd.DataFrame, keys: list[str], metric: str, direction: int) -> Table:
+    rows = [names for names, _ in groups(runs, keys)]
+    columns = {}
+    for (name,), of_data in groups(runs, [DATA]):
+        if of_data[metric].notna().any():
+            found = {tuple(names): part for names, part in groups(of_data, keys)}
+            columns[name] = [(found.get(tuple(names), runs[:0]), metric) for names in rows]
+    return _table(keys, rows, columns, [direction] * len(columns))
+
+
+def _table(
+    keys: list[str],
+    labels: list[list[str]],
+    columns: dict[str, list[tuple[pd.DataFrame, str]]],
+    directions: Sequence[int],
+) -> Table:
+    """Each cell is a metric's estimate over some runs. Rows with no figure at all are left out."""
+    kept = [k for k in range(len(labels)) if any(_has(*cells[k]) for cells in columns.values())]
+    rows, bold = [list(labels[k]) for k in kept], set()
+    for cells, direction in zip(columns.values(), directions, strict=True):
+        shown = {}  # figures that look equal are equally bold
+        for row, k in enumerate(kept):
+            runs, metric = cells[k]
+            is_short = _has(runs, metric) and (runs["status"] != "ok").any()
+            rows[row].append(estimate(runs[metric]) + "†" * bool(is_short))
+            if direction and _has(runs, metric):
+                shown[row] = direction * float(number(runs[metric].mean()))
+        if len(set(shown.values())) > 1:
+            best = max(shown.values())
+            bold |= {(row, len(rows[row]) - 1) for row, value in shown.items() if value == best}
+    notes = ["The best of each column is in bold."] if bold else []
+    if any(cell.endswith("†") for row in rows for cell in row[len(keys) :]):
+        notes.append("† Some of its jobs failed or are missing.")
+    return Table("", [*keys, *columns], rows, len(keys), " ".join(notes), bold=frozenset(bold))
+
+
+def _has(runs: pd.DataFrame, metric: str) -> bool:
+    return bool(runs[metric].notna().any())
+
+
+def _titled(table: Table, heading: str, name: str, note: str) -> Table:
+    return replace(table, title=heading, name=name, note=f"{note} {table.note}".strip())

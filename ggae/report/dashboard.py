@@ -1,14 +1,15 @@
-"""The W&B run that sums up a sweep: its results table, and curves against what was swept."""
+"""The W&B run that sums up a sweep: its tables, and each metric against what was swept."""
 
 import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from ggae.report.collect import Sweep
-from ggae.report.tables import groups, main_table
+from ggae.metrics import title
+from ggae.report.answer import best_table, main_table, scores
+from ggae.report.choice import choose
+from ggae.report.collect import DATA, MODEL, Sweep, is_number
+from ggae.report.tables import groups
 from ggae.runs.tracking import Tracker
-
-_CURVES = ("best/test_auc", "final/kl", "best/test_f1", "best/test_size_error")
 
 
 def publish(sweep: Sweep, logger: Mapping[str, Any]) -> None:
@@ -22,20 +23,43 @@ def publish(sweep: Sweep, logger: Mapping[str, Any]) -> None:
 
 
 def _panels(wandb: Any, sweep: Sweep) -> dict[str, Any]:
-    table = main_table(sweep)
-    panels = {"results": wandb.Table(columns=table.header, data=table.rows)}
-    for metric in filter(sweep.has, _CURVES):
-        for x, others in sweep.axes():
+    tables = {"results": main_table(sweep)}
+    if choices := choose(sweep):
+        tables["best"] = best_table(sweep, choices)
+    panels = {key: wandb.Table(columns=t.header, data=t.rows) for key, t in tables.items()}
+    return panels | (_scatters if sweep.is_search else _curves)(wandb, sweep)
+
+
+def _curves(wandb: Any, sweep: Sweep) -> dict[str, Any]:
+    panels = {}
+    metrics = [*sweep.validation_metrics, *scores(sweep), "final/kl", "best/test_size_error"]
+    for metric in filter(sweep.has, metrics):
+        for x, others in sweep.swept_numbers().items():
             runs = sweep.ok.dropna(subset=[x, metric])
             lines = {
-                " ".join(names) or metric: part.groupby(x)[metric].mean()
-                for names, part in groups(runs, others)
+                " ".join(names) or title(metric): part.groupby(x)[metric].mean()
+                for names, part in groups(runs, [*sweep.varying(DATA), *others])
             }
             panels[f"{metric} against {x}"] = wandb.plot.line_series(
                 xs=[line.index.tolist() for line in lines.values()],
                 ys=[line.tolist() for line in lines.values()],
                 keys=list(lines),
-                title=f"{metric} against {x}",
+                title=f"{title(metric)} against {x}",
                 xname=x,
+            )
+    return panels
+
+
+def _scatters(wandb: Any, sweep: Sweep) -> dict[str, Any]:
+    """A point a trial."""
+    panels, keys = {}, [DATA, MODEL, *sweep.settings]
+    for metric in sweep.validation_metrics:
+        trials = sweep.ok.groupby(keys, dropna=False)[metric].mean().reset_index()
+        for x in (key for key in sweep.settings if is_number(trials[key])):
+            points = trials[[DATA, MODEL, x, metric]].dropna().to_numpy().tolist()
+            # W&B would read a dot in a column's name as a path.
+            columns = [DATA, MODEL, x.replace(".", " "), title(metric)]
+            panels[f"{metric} against {x}"] = wandb.plot.scatter(
+                wandb.Table(columns, points), *columns[2:], title=f"{title(metric)} against {x}"
             )
     return panels

@@ -1,20 +1,15 @@
-"""Tables of text, and the sweep's main one."""
+"""Tables of text, and what their cells are made of."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from ggae.report.collect import Sweep
+from ggae.metrics import METRICS, describe
+from ggae.report.collect import DATA, label
 from ggae.report.statistics import interval
 
-HEADLINE = (
-    *("best/test_auc", "best/test_ap", "final/kl", "final/probe_f1"),
-    *("best/test_f1", "best/test_f1_novel", "best/test_f1_noisy"),
-    *("best/test_size_error", "best/probe_score"),
-)
 ABSENT = "–"
 
 
@@ -25,6 +20,8 @@ class Table:
     rows: list[list[str]]
     labels: int = 1  # how many columns name the row
     note: str = ""
+    name: str = ""  # of its files and its LaTeX label; without one it is only on the page
+    bold: frozenset[tuple[int, int]] = frozenset()  # rows and columns
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -32,7 +29,7 @@ def number(value: float, like: float | None = None) -> str:
     if math.isnan(value):
         return ABSENT
     size = abs(value if like is None else like)
-    return f"{value:.{3 if size < 10 else 2 if size < 100 else 1}f}"
+    return f"{value:z.{3 if size < 10 else 2 if size < 100 else 1}f}"
 
 
 def estimate(values: Sequence[float] | pd.Series) -> str:
@@ -40,10 +37,12 @@ def estimate(values: Sequence[float] | pd.Series) -> str:
     return number(mean) if math.isnan(half) else f"{number(mean)} ± {number(half, like=mean)}"
 
 
-def label(value: Any) -> str:
-    if pd.isna(value):
-        return ABSENT
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+def spread(runs: pd.DataFrame, keys: Sequence[str]) -> str:
+    """What the estimates are, of runs that agree on `keys`, as the start of a sentence."""
+    counts = {part["seed"].nunique() for _, part in groups(runs, keys)}
+    if counts == {1}:
+        return "One seed, so no intervals"
+    return f"Mean ± 95% t-interval over {f'{max(counts)} ' if len(counts) == 1 else ''}seeds"
 
 
 def groups(runs: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[list[str], pd.DataFrame]]:
@@ -55,25 +54,32 @@ def groups(runs: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[list[str],
         yield [label(value) for value in values], part
 
 
+def by_data_set(runs: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(part for _, part in groups(runs, [DATA]))
+
+
 def shortfall(runs: pd.DataFrame) -> list[str]:
     """The jobs that a mean over `runs` lacks, in words."""
     statuses = runs["status"].tolist()
     return [f"{statuses.count(s)} {s}" for s in ("failed", "missing") if s in statuses]
 
 
+def seed_counts(parts: Sequence[pd.DataFrame]) -> list[str] | None:
+    """A column that says how many seeds each row has, unless all have the same and lack none."""
+    cells = [", ".join([str((p["status"] == "ok").sum()), *shortfall(p)]) for p in parts]
+    return None if len(set(cells)) == 1 and cells[0].isdigit() else cells
+
+
 def metric_table(title: str, metrics: Mapping[str, float]) -> Table:
-    return Table(title, ["metric", "value"], [[name, number(v)] for name, v in metrics.items()])
-
-
-def main_table(sweep: Sweep) -> Table:
-    keys = sweep.factors or ["model", "dataset"]
-    metrics = [metric for metric in HEADLINE if sweep.has(metric)]
-    if "warmup" in keys and sweep.has("final/test_auc"):  # the best epoch may precede the penalty
-        metrics.insert(1, "final/test_auc")
-    rows = []
-    for names, part in groups(sweep.runs, keys):
-        seeds = ", ".join([str((part["status"] == "ok").sum()), *shortfall(part)])
-        rows.append([*names, seeds, *(estimate(part[metric]) for metric in metrics)])
-    has_intervals = any("±" in cell for row in rows for cell in row[len(keys) :])
-    how = "mean ± 95% t-interval over seeds" if has_intervals else "one seed, so no intervals"
-    return Table(f"Results ({how})", [*keys, "seeds", *metrics], rows, len(keys))
+    """One run's metrics, with a column a checkpoint."""
+    checkpoints = list(dict.fromkeys(name.partition("/")[0] for name in metrics))
+    stored = [name.partition("/")[2] for name in metrics]
+    rows = [
+        [
+            describe(what).title,
+            what,
+            *(number(metrics.get(f"{checkpoint}/{what}", math.nan)) for checkpoint in checkpoints),
+        ]
+        for what in dict.fromkeys([*(what for what in METRICS if what in stored), *stored])
+    ]
+    return Table(title, ["Metric", "Name", *checkpoints], rows, 2, name="metrics")

@@ -1,9 +1,10 @@
-"""`task=report`: a sweep's tables, figures and page."""
+"""`task=report`: the page, tables and figures of a sweep or of one run."""
 
 from ggae.errors import InputError
+from ggae.report.answer import answers, main_table
 from ggae.report.collect import collect
-from ggae.report.tables import main_table
-from ggae.report.write import write_report
+from ggae.report.page import PAGE
+from ggae.report.sweep_page import write_sweep_report
 from ggae.tasks.request import Outcome, Request
 
 
@@ -12,5 +13,5 @@ def report(request: Request) -> Outcome:
         raise InputError(f"{request.folder} is one run. A report is made of a sweep's folder.")
     sweep = collect(request.folder)
     out = request.output("report", "")
-    write_report(sweep, out)
-    return Outcome(f"Wrote {out / 'report.html'}", main_table(sweep))
+    write_sweep_report(sweep, out)
+    return Outcome("\n".join([*answers(sweep), f"Wrote {out / PAGE}"]), main_table(sweep))
