@@ -245,3 +245,17 @@ def test_gradients_are_unscaled_before_they_are_clipped():
     lightning.Trainer(accelerator="cpu", plugins=[scaling], **settings, **quiet).fit(model, data)
     norm = torch.nn.utils.get_total_norm([weight.grad for weight in model.parameters()])
     assert float(norm) == pytest.approx(0.01, rel=1e-3)
+
+
+@pytest.mark.parametrize("side", ["encoder_output", "decoder_output"])
+def test_each_correction_of_plus_learns_to_lower_the_loss(side):
+    data = CollectionDataModule(families()[::9], dim=4)
+    model = GeoGAEPlus.for_data(data, token_dim=16, latent_dim=6, penalties=[Penalty("kl")])
+    batch = Batch.of(model.samples(data, "train"), model.device)
+    optimizer, losses = torch.optim.Adam(getattr(model, side).parameters(), 0.01), []
+    for _ in range(8):
+        optimizer.zero_grad()
+        losses.append(model.reconstruction_loss(model.posterior(batch)[0], batch)[0].mean())
+        losses[-1].backward()
+        optimizer.step()
+    assert losses[-1] < 0.98 * losses[0]
