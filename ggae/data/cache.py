@@ -2,8 +2,8 @@
 
 import logging
 import os
-import shutil
 import tempfile
+import time
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -19,6 +19,9 @@ from ggae.data.packing import pack, unpack
 from ggae.errors import InputError
 
 log = logging.getLogger(__name__)
+
+RETRY_SECONDS = (1, 4)  # the pause before each further try of a download
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
 
 Arrays = dict[str, np.ndarray]
 
@@ -83,17 +86,29 @@ def _fetch(file: str, urls: Mapping[str, str], scratch: Path) -> Path:
         if folder and (path := Path(folder, file).expanduser()).is_file():
             return path
     path = scratch / Path(file).name
-    try:
-        with requests.get(urls[file], stream=True, timeout=(10, 60)) as response:
-            response.raise_for_status()
-            log.info("Downloading %s", urls[file])
-            response.raw.decode_content = True
-            with path.open("wb") as out:
-                shutil.copyfileobj(response.raw, out)
-    except Exception as error:  # requests and urllib3 share no base class
-        wanted = "\n".join(f"  {url}  as  {cache_folder() / name}" for name, url in urls.items())
-        raise InputError(
-            f"{file} is not in the cache or in GGAE_MIRROR, and its download failed or was cut "
-            f"short ({type(error).__name__}). On a machine with a network, save\n{wanted}"
-        ) from error
-    return path
+    for pause in (*RETRY_SECONDS, None):
+        try:
+            _download(urls[file], path)
+            return path
+        except requests.HTTPError as error:
+            cause = f"HTTP {error.response.status_code} {error.response.reason}"
+            is_transient = error.response.status_code in _TRANSIENT
+        except requests.RequestException as error:
+            cause, is_transient = type(error).__name__, True
+        if pause is None or not is_transient:
+            break
+        log.info("The download failed (%s). Trying again.", cause)
+        time.sleep(pause)
+    wanted = "\n".join(f"  {url}  as  {cache_folder() / name}" for name, url in urls.items())
+    raise InputError(
+        f"{file} is not in the cache or in GGAE_MIRROR, and its download failed or was cut "
+        f"short ({cause}). On a machine with a network, save\n{wanted}"
+    )
+
+
+def _download(url: str, path: Path) -> None:
+    with requests.get(url, stream=True, timeout=(10, 60)) as response:
+        response.raise_for_status()
+        log.info("Downloading %s", url)
+        with path.open("wb") as file:
+            file.writelines(response.iter_content(2**20))

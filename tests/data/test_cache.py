@@ -11,7 +11,7 @@ import networkx as nx
 import pytest
 
 from ggae import InputError
-from ggae.data import benchmarks, generators
+from ggae.data import benchmarks, cache, generators
 from ggae.data.packing import fingerprint
 
 
@@ -52,6 +52,38 @@ def test_without_a_copy_the_message_says_which_file_goes_where(upstream):
     upstream.unlink()
     with pytest.raises(InputError, match=r"ring.csv.zip  as  .*cache/Netzschleuder/ring.csv.zip"):
         benchmarks.netzschleuder("ring", 30, 30)
+
+
+@pytest.fixture
+def mishaps(upstream, monkeypatch):
+    """What the server does to the next requests: a status, or "cut" for half an answer."""
+    planned, usual = [], http.server.SimpleHTTPRequestHandler.do_GET
+
+    def answer(handler):
+        if not planned:
+            usual(handler)
+        elif (mishap := planned.pop(0)) == "cut":
+            handler.send_head().close()
+            handler.wfile.write(upstream.read_bytes()[:100])
+        else:
+            handler.send_error(mishap)
+
+    monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "do_GET", answer)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", (0, 0), raising=False)
+    return planned
+
+
+def test_a_download_is_tried_again(mishaps):
+    mishaps += [503, "cut"]
+    assert benchmarks.netzschleuder("ring", 30, 30).num_nodes == 30
+
+
+@pytest.mark.parametrize(("status", "tries"), [(403, 1), (503, 3)])
+def test_a_failed_download_names_its_status(mishaps, status, tries):
+    mishaps += [status] * 5
+    with pytest.raises(InputError, match=f"HTTP {status}"):
+        benchmarks.netzschleuder("ring", 30, 30)
+    assert len(mishaps) == 5 - tries
 
 
 def test_four_processes_share_one_empty_cache(upstream):
