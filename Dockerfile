@@ -15,7 +15,10 @@ RUN cd /opt/ggae && python3 -m venv /opt/venv \
     && pip install --no-cache-dir --constraint constraints.txt --requirement /tmp/requirements.txt
 
 COPY . /opt/ggae
-RUN pip install --no-cache-dir --no-deps /opt/ggae && useradd --create-home --uid 1000 ggae
+RUN pip install --no-cache-dir --no-deps /opt/ggae
+
+# Most hosts' first user has this id, and so does a user that Ubuntu 24.04 comes with.
+RUN useradd --create-home --non-unique --uid 1000 ggae
 
 USER ggae
 WORKDIR /home/ggae
