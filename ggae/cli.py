@@ -1,20 +1,25 @@
-"""The entry points: start Hydra, and turn a user's mistake into one message."""
+"""The entry points: start Hydra, and turn a user's mistake into one message.
 
+Libraries are imported inside functions, once Ctrl-C is taken care of.
+"""
+
+import atexit
 import os
+import signal
 import sys
-from collections.abc import Callable
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from types import FrameType
+from typing import Any, NoReturn
 
-import hydra
-from hydra.errors import HydraException
-from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
-
-from ggae.commands.id_arguments import with_quoted_ids
+from ggae.atomic import describe_os_error
 from ggae.errors import InputError
-from ggae.runs.catalogue import CONF
-from ggae.runs.compose import hydra_message
 from ggae.runs.process import tune_process
 from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
+
+_STARTED = time.time()
 
 
 def train() -> None:
@@ -22,30 +27,80 @@ def train() -> None:
 
 
 def evaluate() -> None:
-    sys.argv[1:] = map(with_quoted_ids, sys.argv[1:])
     _main("evaluate", _evaluate)
 
 
-def _train(config: DictConfig) -> None:
+def _train(config: Any) -> None:
+    from hydra.core.hydra_config import HydraConfig
+    from hydra.types import RunMode
+
     from ggae.commands.train import train_one
 
-    train_one(config)
+    is_alone = HydraConfig.get().mode == RunMode.RUN
+    with _one_message() if is_alone else nullcontext():  # a sweep reports for its jobs
+        train_one(config, _STARTED)
 
 
-def _evaluate(config: DictConfig) -> None:
+def _evaluate(config: Any) -> None:
     from ggae.commands.evaluate import evaluate_run
 
-    evaluate_run(config)
+    with _one_message():
+        evaluate_run(config)
 
 
-def _main(config_name: str, task: Callable[[DictConfig], None]) -> None:
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then lets errors through to here
-    tune_process()
+def _main(config_name: str, task: Callable[[Any], None]) -> None:
+    with _one_message(), handling(STOPS, _stop):
+        tune_process()
+        _run_hydra(config_name, task)
+        sys.stdout.flush()
+
+
+@contextmanager
+def _one_message() -> Iterator[None]:
+    """Used inside Hydra too, which would add a line of its own to any error of a task."""
     try:
-        with handling(STOPS, interrupt):
-            hydra.main(str(CONF), config_name, version_base="1.3")(task)()
+        yield
     except Interrupted as stop:
-        print("\n".join(["Interrupted.", *getattr(stop, "__notes__", [])]), file=sys.stderr)
-        sys.exit(128 + stop.args[0])
-    except (InputError, HydraException, OmegaConfBaseException) as error:
-        sys.exit(f"Error: {hydra_message(error)}")
+        for number in STOPS:  # another one, while the libraries clean up, ends it at once
+            atexit.register(signal.signal, number, signal.SIG_DFL)
+        _leave(_with_notes("Interrupted.", stop), 128 + stop.args[0])
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again
+        _leave("Error: The output was closed before its end.", 128 + signal.SIGPIPE)
+    except OSError as error:
+        sys.exit(_with_notes(f"Error: {describe_os_error(error)}", error))
+    except InputError as error:
+        sys.exit(_with_notes(f"Error: {error}", error))
+
+
+def _run_hydra(config_name: str, task: Callable[[Any], None]) -> None:
+    import hydra
+
+    from ggae.commands.id_arguments import with_quoted_ids
+    from ggae.runs.catalogue import CONF
+    from ggae.runs.compose import hydras_errors
+
+    if config_name == "evaluate":
+        sys.argv[1:] = map(with_quoted_ids, sys.argv[1:])
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then lets errors through to here
+    with hydras_errors():
+        hydra.main(str(CONF), config_name, version_base="1.3")(task)()
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    """An exception in the middle of an import may be swallowed, or may abort the process."""
+    callers = traceback.walk_stack(frame) if frame else ()
+    if any(caller.f_code.co_filename.startswith("<frozen importlib") for caller, _ in callers):
+        os.write(2, b"Interrupted.\n")
+        os._exit(128 + number)
+    interrupt(number)
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return "\n".join([message, *getattr(error, "__notes__", [])])
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        print(message, file=sys.stderr)
+    sys.exit(status)

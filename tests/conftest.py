@@ -12,7 +12,7 @@ import pytest
 import torch
 
 import ggae.cli
-from ggae.runs import build
+from ggae.runs import build, provenance
 
 ROOT = Path(__file__).parents[1]
 
@@ -73,6 +73,7 @@ def oracles():
 
 def _call(command, arguments):
     build._graphs.cache_clear()
+    provenance.describe_loaded.cache_clear()
     with mock.patch.object(sys, "argv", [f"{command.__name__}.py", *map(str, arguments)]):
         command()
 

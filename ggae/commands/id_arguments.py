@@ -13,8 +13,12 @@ def with_quoted_ids(argument: str) -> str:
     """
     >>> print(with_quoted_ids("task.nodes=[1_2, +44,'a,b',C[NH3+]]"))
     task.nodes=['1_2','+44','a,b','C[NH3+]']
+    >>> print(with_quoted_ids("run=sweep/q=0.5_7f3a"))
+    run='sweep/q=0.5_7f3a'
     """
     key, _, value = argument.partition("=")
+    if key in ("run", "out") and "=" in value and "\\=" not in value:  # as a job's folder has
+        return f"{key}={_as_text(value)}"
     if key.lstrip("+") not in _KEYS or value in ("", "null"):
         return argument
     if value.startswith("[") and value.endswith("]"):

@@ -1,43 +1,56 @@
 """`train.py` for one job: a single run, or a job that one of Hydra's launchers started."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from lightning.pytorch.utilities import rank_zero_only
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from ggae.commands.terminal import resume_note, show_files, show_table
+from ggae.commands.terminal import resume_note, say, show_files, show_table
 from ggae.report.tables import metric_table
 from ggae.runs import fit
-from ggae.runs.compose import resolve
-from ggae.runs.folder import read_json
+from ggae.runs.catalogue import is_shipped, targets_in
+from ggae.runs.compose import resolve_job
+from ggae.runs.folder import RECORD, read_json
 from ggae.runs.job import Job, title
 from ggae.runs.logs import set_up_logging
+from ggae.runs.run import Run
 from ggae.runs.signals import Interrupted
 from ggae.runs.sweep import MANIFEST, jobs_in
+from ggae.runs.verdict import verdict
 
 
-def train_one(config: DictConfig) -> None:
+def train_one(config: DictConfig, started: float) -> None:
+    """`started` is the time at which the command began."""
     set_up_logging()
     hydra = HydraConfig.get()
-    folder, overrides = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
+    runtime: Any = OmegaConf.to_container(hydra.runtime)  # a folder's name is no interpolation
+    folder, overrides = Path(runtime["output_dir"]), list(hydra.overrides.task)
     if hydra.mode == RunMode.MULTIRUN and (folder.parent / MANIFEST).exists():
-        fit.run_in_sweep(jobs_in(folder.parent, [folder.name]))
+        is_sweeps_process = hydra.runtime.choices["hydra/launcher"] == "basic"
+        fit.run_in_sweep(jobs_in(folder.parent, [folder.name]), wait=not is_sweeps_process)
         return
+    is_new = folder.stat().st_mtime >= started  # Hydra has just made it
     try:
-        job = Job(resolve(config, overrides), folder, overrides)
+        job = Job(resolve_job(config, overrides), folder, overrides)
         fit.run_alone(job)
-    except Interrupted as stop:
-        stop.add_note(resume_note("hydra.run.dir", folder))
+    except (Interrupted, OSError) as stop:
+        if isinstance(stop, Interrupted) or (folder / RECORD).exists():
+            stop.add_note(resume_note("hydra.run.dir", folder))
         raise
     finally:
-        if not any(folder.iterdir()):  # Hydra made it for nothing
-            folder.rmdir()
-    if not job.config["prepare"] and not rank_zero_only.rank:  # type: ignore[attr-defined]
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # only if it stayed empty
+    if not job.config["prepare"] and not fit.rank(job):
         result = read_json(folder / "result.json")
         if result["error"]:
             sys.exit(f"The run failed. {result['error']}\nIts log is {folder / 'train.log'}")
         show_table(metric_table(title(job, []), result["metrics"]))
+        outside = [target for target in targets_in(job.config) if not is_shipped(target)]
+        if job.config["dataset"]["level"] == "node":
+            say(*verdict(Run(folder, trust=[target.rpartition(".")[0] for target in outside])))
         show_files(folder)

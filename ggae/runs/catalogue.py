@@ -28,11 +28,14 @@ def is_shipped(target: str) -> bool:
 
 
 def targets_in(config: Any) -> Iterator[str]:
-    """Every import path in a config or in a model's settings."""
+    """Every import path in a config or in a model's settings.
+
+    An `OrderedDict` from a checkpoint can carry attributes that shadow its methods.
+    """
     if isinstance(config, Mapping):
         if "_target_" in config:
             yield str(config["_target_"])
-        config = list(config.values())
+        config = list(dict.values(config) if isinstance(config, dict) else config.values())
     if isinstance(config, list | tuple):
         for value in config:
             if not isinstance(value, str):

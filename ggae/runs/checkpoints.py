@@ -1,5 +1,6 @@
 """Checkpoints: one pair of files a job, however many jobs train as the arms of one model."""
 
+import io
 import time
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -15,12 +16,14 @@ from torch import Tensor
 from ggae.atomic import replacing
 from ggae.autoencoder import Autoencoder
 from ggae.errors import InputError
+from ggae.runs.catalogue import is_shipped, targets_in
 from ggae.runs.folder import FORMAT, check_format, write_history
 from ggae.runs.job import Job
 from ggae.seeding import seeded
 
 FILES = {"best": "best.ckpt", "final": "last.ckpt"}
 JOB_FILES = "<jobs>"  # the path under which the trainer saves to the jobs' folders
+_HEADER = ("format", "model", "target", "hyper_parameters", "pytorch-lightning_version")
 _PER_ARM = ("state_dict", "best_state", "optimizer_states")
 
 Checkpoint = dict[str, Any]
@@ -37,7 +40,18 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise InputError(f"{path} is missing.") from error
     except Exception as error:  # torch has no one error for a file that it cannot read
         raise InputError(f"{path} is damaged, or holds more than weights and settings.") from error
+    if isinstance(checkpoint, dict):  # an OrderedDict's attributes could shadow its methods
+        checkpoint = dict(dict.items(checkpoint))
     check_format(checkpoint, path)
+    return checkpoint
+
+
+def read_own_checkpoint(job: Job, name: str) -> Checkpoint:
+    """Building a model imports what its settings name, so they may name only the job's code."""
+    checkpoint = read_checkpoint(path := job.folder / FILES[name])
+    named = set(targets_in(checkpoint.get("hyper_parameters"))) - set(targets_in(job.config))
+    if foreign := [target for target in named if not is_shipped(target)]:
+        raise InputError(f"{path} is not this job's: it names {min(foreign)}.")
     return checkpoint
 
 
@@ -59,20 +73,26 @@ def write_checkpoints(
         "hyper_parameters": dict(checkpoint["hyper_parameters"]),
         "pytorch-lightning_version": lightning.__version__,
     }
-    # Training may have stopped before any epoch could compete.
-    weights = checkpoint.get("best_state") or checkpoint["state_dict"]
-    _write(header | {"state_dict": weights}, job.folder / FILES["best"])
+    last = checkpoint | header | {"fit_seconds": seconds}
+    write_best(job, last)
     write_history(job.folder, history)
-    _write(checkpoint | header | {"fit_seconds": seconds}, job.folder / FILES["final"])
+    _write(last, job.folder / FILES["final"])
+
+
+def write_best(job: Job, last: Checkpoint) -> None:
+    header = {key: last[key] for key in _HEADER if key in last}
+    # Training may have stopped before any epoch could compete.
+    weights = last.get("best_state") or last["state_dict"]
+    _write(header | {"state_dict": weights}, job.folder / FILES["best"])
 
 
 class JobCheckpoints(TorchCheckpointIO):
     """Splits a model into its jobs' folders on saving, and joins them again on loading."""
 
-    def __init__(self, jobs: Sequence[Job], model: Autoencoder) -> None:
-        self.jobs, self.model = jobs, model
+    def __init__(self, jobs: Sequence[Job], model: Autoencoder, start: float) -> None:
+        """`start` is the `time.perf_counter()` from which `fit_seconds` counts."""
+        self.jobs, self.model, self._start = jobs, model, start
         self._earlier = [0.0 for _ in jobs]
-        self._start = time.perf_counter()
 
     def save_checkpoint(
         self, checkpoint: Checkpoint, path: Any, storage_options: Any = None
@@ -87,7 +107,7 @@ class JobCheckpoints(TorchCheckpointIO):
             write_checkpoints(job, self._arm(checkpoint, arm), rows, seconds)
 
     def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> Checkpoint:
-        parts = [read_checkpoint(job.folder / FILES["final"]) for job in self.jobs]
+        parts = [read_own_checkpoint(job, "final") for job in self.jobs]
         self._earlier = [part["fit_seconds"] for part in parts]
         joined = {key: _join([part[key] for part in parts]) for key in _PER_ARM}
         return parts[0] | joined | {"arms": [part["arms"][0] for part in parts]}
@@ -120,5 +140,7 @@ def _join(parts: list[Any]) -> Any:
 
 
 def _write(checkpoint: Checkpoint, path: Path) -> None:
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        torch.save(checkpoint, file)
+    content = io.BytesIO()  # writing to a file, torch would hide a full disk behind its own error
+    torch.save(checkpoint, content)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.getbuffer())

@@ -4,23 +4,22 @@ import inspect
 import logging
 from collections.abc import Sequence
 
-import pydantic
 import torch
 
 from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.imports import imported
 from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of, selected_metric
+from ggae.runs.hardware import gpu_fault
 from ggae.runs.identity import splitting_of
-from ggae.runs.job import COPIED, Config
-from ggae.runs.settings import valid
+from ggae.runs.job import COPIED, Config, Job
+from ggae.runs.stacks import named_gpu, on_gpu
 
 log = logging.getLogger(__name__)
 
 _TAKES = {"node": "one graph", "graph": "a collection of graphs"}
 _TOP_LEVEL = {"model", "dataset", "split", "divergence", "trainer", "logger", "callbacks", "seed"}
 _TOP_LEVEL |= {"arm", "ablation", "prepare", *COPIED}
-_MODES = ("auto", "online", "offline", "disabled")
 
 
 def check_all(configs: Sequence[Config]) -> None:
@@ -41,15 +40,8 @@ def check_all(configs: Sequence[Config]) -> None:
 
 
 def check(config: Config) -> None:
-    valid("q", config["q"], pydantic.PositiveFloat)
-    valid("c", config["c"], pydantic.NonNegativeFloat)
-    valid("warmup", config["warmup"], float)
-    valid("prepare", config["prepare"], bool)
-    if valid("seed", config["seed"], pydantic.NonNegativeInt) >= 2**32:
+    if config["seed"] >= 2**32:
         raise InputError("seed must be below 2³².")
-    valid("trainer.max_epochs", config["trainer"]["max_epochs"], pydantic.PositiveInt)
-    if config["logger"].get("mode", "auto") not in _MODES:
-        raise InputError(f"logger.mode must be one of {', '.join(_MODES)}.")
     if (penalty := penalty_of(config)).function:
         _try_divergence(penalty, penalty.function["_target_"])
     model_settings(config)
@@ -69,6 +61,14 @@ def _misses_q(divergence: Config) -> bool:
     if "_target_" not in divergence or "q" in divergence:
         return False
     return "q" in inspect.signature(imported(divergence["_target_"])).parameters
+
+
+def check_gpus(jobs: Sequence[Job]) -> None:
+    """Those that a sweep on this machine would use."""
+    named = {named_gpu(job) for job in jobs if on_gpu(job)}
+    used = {index for index in range(torch.cuda.device_count()) if named & {index, None}}
+    if used and (fault := gpu_fault(used)):
+        raise InputError(fault)
 
 
 def _try_divergence(penalty: Penalty, target: str) -> None:

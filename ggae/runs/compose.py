@@ -1,7 +1,8 @@
 """From Hydra's config objects to plain configs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from hydra import compose, initialize_config_dir
@@ -16,6 +17,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from ggae.errors import InputError
 from ggae.runs.catalogue import CONF
 from ggae.runs.job import Config
+from ggae.runs.shape import check_job_shape
 
 
 def resolve(config: DictConfig, overrides: Sequence[str]) -> Config:
@@ -29,15 +31,19 @@ def resolve(config: DictConfig, overrides: Sequence[str]) -> Config:
     return plain
 
 
+def resolve_job(config: DictConfig, overrides: Sequence[str]) -> Config:
+    plain = resolve(config, overrides)
+    check_job_shape(plain)
+    return plain
+
+
 def compose_config(overrides: Sequence[str]) -> Config:
     """The config of `train.py` with these words. A calling Hydra program keeps its state."""
     shared = GlobalHydra.instance()
     outer, shared.hydra = shared.hydra, None
     try:
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            return resolve(compose("train", list(overrides)), overrides)
-    except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(hydra_message(error)) from error
+        with hydras_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
+            return resolve_job(compose("train", list(overrides)), overrides)
     finally:
         GlobalHydra.instance().hydra = outer
 
@@ -48,10 +54,41 @@ def quoted(text: str) -> str:
     return QuotedString(literal, Quote.single).with_quotes()
 
 
-def hydra_message(error: Exception) -> str:
+def override(key: str, text: str) -> str:
+    """`key=text`, in quotes unless Hydra would read it as this very text."""
+    is_plain = re.fullmatch(r"[\w/.-]+", text, re.ASCII) and (
+        OverridesParser.create().parse_override(f"{key}={text}").value() == text
+    )
+    return f"{key}={text if is_plain else quoted(text)}"
+
+
+@contextmanager
+def hydras_errors() -> Iterator[None]:
+    """As an `InputError`."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_hydra_message(error)) from error
+    except ValueError as error:
+        if not str(error).startswith("Config group override must be"):
+            raise
+        raise InputError(
+            "A group, such as model or trainer, takes the name of a choice, and no number or null. "
+            "--help lists them."
+        ) from error
+
+
+def _hydra_message(error: Exception) -> str:
     message = str(error).partition("Config search path:")[0].strip()
-    hint = "Check its spelling. If only a swept model or data set has this key, use ++"
-    return message.replace("To append to your config use +", hint)
+    if unknown := re.search(r"To append to your config use \+([^=\s]+)=(.*)", message):
+        key, value = unknown.groups()
+        return (
+            f"There is no setting {key}. Check its spelling.\n"
+            "A setting of your own encoder, decoder, divergence or model takes a plus, as in "
+            f"encoder=custom +encoder.dropout=0.5.\nIf only some of the swept models or data sets "
+            f"have it, write ++{key}={value}."
+        )
+    return message
 
 
 def compose_jobs(
@@ -80,5 +117,5 @@ def compose_jobs(
         for text in job:
             if text in values:
                 OmegaConf.update(composed[shape], *values[text])
-        configs.append(resolve(composed[shape], job))
+        configs.append(resolve_job(composed[shape], job))
     return configs

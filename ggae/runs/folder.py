@@ -5,25 +5,23 @@ import json
 import logging
 import math
 import platform
-import uuid
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-
 from ggae.atomic import replacing
 from ggae.errors import InputError
-from ggae.runs.catalogue import read_yaml
-from ggae.runs.identity import DataKey, current_identity, identity
 from ggae.runs.job import Job
 from ggae.runs.provenance import changed_code, code_record
 
 log = logging.getLogger(__name__)
 
 FORMAT = 2
+RECORD, LOCK = ".hydra/job.json", ".lock"
+# What a run replaces. It only appends to `train.log`.
+RUN_FILES = ("result.json", "metrics.csv", "details.json", "data.npz", "best.ckpt", "last.ckpt")
 
 
 def check_format(stored: object, path: Path) -> None:
@@ -54,13 +52,14 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_result(folder: Path) -> dict[str, Any] | None:
-    """None until the job has ended."""
+    """None until the job has ended, and for a file of that name that is no run's."""
     try:
-        return read_json(folder / "result.json")
+        result = read_json(folder / "result.json")
     except NewerFormat:
         raise
     except InputError:
         return None
+    return result if {"status", "error", "config", "data", "metrics"} <= result.keys() else None
 
 
 def is_finished(folder: Path) -> bool:
@@ -95,32 +94,15 @@ def write_history(folder: Path, rows: Sequence[Mapping[str, float]]) -> None:
         writer.writerows(rows)
 
 
-def claim(job: Job, data: DataKey) -> str:
-    """Make the folder this job's, unless it is another's. Returns its lasting W&B id."""
-    record = job.folder / ".hydra" / "job.json"
-    own, config = identity(job.config, data), record.with_name("config.yaml")
-    if record.exists():
-        stored = read_json(record)
-        if stored["format"] == 1 and config.exists():
-            stored["identity"] = current_identity(stored["identity"], read_yaml(config), data)
-        if stored["identity"] != own:
-            raise InputError(
-                f"{job.folder} holds a run with other settings or data. Choose another folder."
-            )
-        return stored["wandb_id"]
-    record.parent.mkdir(parents=True, exist_ok=True)
-    OmegaConf.save(job.config, config)
-    OmegaConf.save(OmegaConf.create(job.overrides), record.with_name("overrides.yaml"))
-    wandb_id = uuid.uuid4().hex[:12]
-    write_json(record, {"identity": own, "wandb_id": wandb_id, "code": code_record(job.config)})
-    return wandb_id
+def wandb_id(folder: Path) -> str:
+    return read_json(folder / RECORD)["wandb_id"]
 
 
 def warn_of_changed_code(jobs: Sequence[Job]) -> None:
     """Work that is kept, finished or not, may come from an earlier version of the user's code."""
     stale, targets = 0, set[str]()
     for job in jobs:
-        record, result = job.folder / ".hydra" / "job.json", read_result(job.folder)
+        record, result = job.folder / RECORD, read_result(job.folder)
         if result and result["status"] == "ok":
             stored = result
         elif (job.folder / "last.ckpt").exists() and record.exists():

@@ -1,9 +1,10 @@
 """Our messages go to the terminal and to each job's `train.log`; libraries stay quiet."""
 
 import logging
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ggae.progress import console
@@ -25,6 +26,18 @@ class _Terminal(logging.Handler):
         )
 
 
+class _LogFile(logging.FileHandler):
+    """On a full disk it stays quiet: the job's other files report that."""
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        if not isinstance(sys.exception(), OSError):
+            super().handleError(record)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+
 _TERMINAL = _Terminal(logging.INFO)
 
 
@@ -44,7 +57,7 @@ def logging_to(folders: Sequence[Path]) -> Iterator[None]:
     ours = logging.getLogger("ggae")
     with ExitStack() as stack:
         for folder in folders:
-            handler = logging.FileHandler(folder / "train.log", encoding="utf-8")
+            handler = _LogFile(folder / "train.log", encoding="utf-8")
             handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
             ours.addHandler(handler)
             stack.callback(handler.close)

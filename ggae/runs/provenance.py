@@ -6,11 +6,10 @@ import inspect
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from hydra.utils import get_object
@@ -36,11 +35,22 @@ def changed_code(stored: Mapping[str, Any], present: Mapping[str, Any]) -> set[s
 
 
 def _describe(target: str) -> dict[str, str | None]:
-    found, digest = get_object(target), hashlib.sha256()
+    try:
+        return describe_loaded(target, get_object(target))
+    except (ImportError, SyntaxError):  # a job that fails for this reason still gets its result
+        return {"sha256": None, "commit": None}
+
+
+@cache
+def describe_loaded(target: str, found: Any) -> dict[str, str | None]:
+    """Once for each object: a later edit of its file does not change the code that runs."""
+    digest = hashlib.sha256()
     module = sys.modules.get(target.rpartition(".")[0]) or inspect.getmodule(found)
     if module is None or (file := _file(module)) is None:  # defined in a notebook
-        with suppress(OSError, TypeError):
-            digest.update(inspect.getsource(found).encode())
+        for member in vars(found).values() if inspect.isclass(found) else [found]:
+            function = getattr(member, "__func__", member)
+            if code := getattr(function, "__code__", None):
+                digest.update(_instructions(code).encode())
         return {"sha256": digest.hexdigest(), "commit": None}
     sources = {module.__name__: file}
     if "site-packages" not in file.parts:
@@ -48,6 +58,16 @@ def _describe(target: str) -> dict[str, str | None]:
     for name in sorted(sources):
         digest.update(sources[name].read_bytes())
     return {"sha256": digest.hexdigest(), "commit": _commit(file.parent)}
+
+
+def _instructions(code: CodeType) -> str:
+    """Without addresses, line numbers and the order of sets, which differ between sessions."""
+    constants = [
+        _instructions(value) if isinstance(value, CodeType) else repr(value)
+        for constant in code.co_consts
+        for value in (sorted(constant, key=repr) if isinstance(constant, frozenset) else [constant])
+    ]
+    return repr([code.co_code, code.co_names, constants])
 
 
 def _add_own_imports(module: ModuleType, sources: dict[str, Path]) -> None:

@@ -1,8 +1,11 @@
 """Open a run folder: its model and its data. It imports only what we ship or the user trusts."""
 
+import logging
 import os
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +20,12 @@ from ggae.imports import imported
 from ggae.runs.build import data_options, model_class, source_arguments
 from ggae.runs.catalogue import read_yaml, shipped, targets_in
 from ggae.runs.checkpoints import FILES, Checkpoint, read_checkpoint, restore
-from ggae.runs.folder import FORMAT, check_format, read_json, read_result
-from ggae.runs.job import Job
+from ggae.runs.folder import FORMAT, NewerFormat, check_format, read_json, read_result
+from ggae.runs.job import Config, Job
+from ggae.runs.provenance import changed_code, code_record
+from ggae.runs.state import check_finished, how_to_repair
+
+log = logging.getLogger(__name__)
 
 DATA = "data.npz"
 
@@ -32,12 +39,15 @@ def load(run: str | os.PathLike[str], checkpoint: str = "best", trust: Collectio
     if checkpoint not in FILES:
         raise InputError(f"checkpoint must be best or final, not {checkpoint!r}.")
     folder = Path(run)
-    check_is_run(folder)
     path = folder / FILES[checkpoint]
-    stored = read_checkpoint(path)
+    if not path.exists():
+        check_finished(folder)
+    with _repairable(folder):
+        stored = read_checkpoint(path)
     target = _model_target(stored, path)
     _check_trust(target, stored.get("hyper_parameters"), trust, folder)
     kind = model_class({"model": {"_target_": target}})
+    _check_code({"_target_": target, "settings": stored.get("hyper_parameters")}, folder)
     try:
         return restore(stored, kind)
     except (KeyError, TypeError, RuntimeError) as error:
@@ -47,10 +57,8 @@ def load(run: str | os.PathLike[str], checkpoint: str = "best", trust: Collectio
 
 
 def check_is_run(folder: Path) -> None:
-    if not any((folder / file).exists() for file in (*FILES.values(), "result.json")):
-        is_sweep = (folder / "sweep.json").exists()
-        what = "a sweep; choose one of its folders" if is_sweep else "no run"
-        raise InputError(f"{folder} is {what}.")
+    if not any((folder / file).exists() for file in FILES.values()):
+        check_finished(folder)
 
 
 def _model_target(stored: Checkpoint, path: Path) -> str:
@@ -66,8 +74,10 @@ def _model_target(stored: Checkpoint, path: Path) -> str:
     return shipped("model")[name]
 
 
-def _check_trust(target: str, settings: Any, trust: Collection[str], folder: Path) -> None:
-    trust = [trust] if isinstance(trust, str) else list(trust)
+def _check_trust(target: str, settings: Any, trust: Any, folder: Path) -> None:
+    trust = list(trust) if isinstance(trust, Collection) and not isinstance(trust, str) else [trust]
+    if not all(isinstance(name, str) for name in trust):
+        raise InputError('trust takes the names of modules, as in trust=["mine"].')
     layers = {*shipped("encoder").values(), *shipped("decoder").values()}
     outside = {target} - set(shipped("model").values()) | set(targets_in(settings)) - layers
     modules = sorted({name.rpartition(".")[0] for name in outside})
@@ -82,10 +92,34 @@ def _check_trust(target: str, settings: Any, trust: Collection[str], folder: Pat
         )
 
 
+def _check_code(trusted: Config, folder: Path) -> None:
+    """Edited code may well fit the old weights, and compute something else with them."""
+    stored = (read_result(folder) or {}).get("code", {})
+    if changed := stored.get("outside") and changed_code(stored, code_record(trusted)):
+        _warn_once(
+            f"The code of {', '.join(sorted(changed))} has changed since {folder} was trained. "
+            "Its weights may not mean the same to the new code."
+        )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
+
+
+def keeps_data(config: Config) -> bool:
+    """Whether a run stores its graphs and their split, or its data set's name finds them again."""
+    dataset = config["dataset"]
+    is_named = shipped("dataset").get(dataset["name"]) == dataset["_target_"]
+    return not is_named or _reads_files(config)
+
+
+def _reads_files(config: Config) -> bool:
+    return "path" in config["dataset"] or "path" in config.get("split", {})
+
+
 def keep_data(job: Job, data: DataModule) -> None:
-    """Store the graphs and their split in the run, unless its data set's name finds them again."""
-    dataset = job.config["dataset"]
-    if "path" in dataset or shipped("dataset").get(dataset["name"]) != dataset["_target_"]:
+    if keeps_data(job.config):
         arrays: Any = pack(data.graphs) | {f"split_{k}": v for k, v in data.split.items()}
         with replacing(job.folder / DATA) as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, format=FORMAT, **arrays)
@@ -93,12 +127,14 @@ def keep_data(job: Job, data: DataModule) -> None:
 
 def load_data(folder: Path, model: Autoencoder) -> DataModule:
     """The data and the split that a finished run was trained on."""
+    check_finished(folder)
     result = read_json(folder / "result.json")
     config, module = result["config"], model.data_module
     options = data_options(config, module) | {"seed": config["seed"]}
     loader = shipped("dataset").get(config["dataset"]["name"])
-    if (folder / DATA).exists() or loader is None or "path" in config["dataset"]:
-        arrays = _read_arrays(folder / DATA)
+    if (folder / DATA).exists() or loader is None or _reads_files(config):
+        with _repairable(folder):
+            arrays = _read_arrays(folder / DATA)
         split = {k.removeprefix("split_"): v for k, v in arrays.items() if k.startswith("split_")}
         data = module(unpack(arrays), split=split, **options)
     else:
@@ -106,6 +142,16 @@ def load_data(folder: Path, model: Autoencoder) -> DataModule:
     if data.fingerprint != result["data"].get("fingerprint"):
         raise InputError(f"The data differs from what {folder} was trained on.")
     return data
+
+
+@contextmanager
+def _repairable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except NewerFormat:
+        raise
+    except InputError as error:
+        raise InputError(f"{error} {how_to_repair(folder)}") from error
 
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:

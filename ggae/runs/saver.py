@@ -10,6 +10,7 @@ from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from ggae.autoencoder import is_last_epoch
+from ggae.errors import InputError
 from ggae.runs.checkpoints import JOB_FILES
 from ggae.runs.signals import STOPS, handling, interrupt
 
@@ -56,10 +57,16 @@ class Saver(Checkpoint):
 
     def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
         checkpoint["should_stop"] = trainer.should_stop
+        checkpoint["world_size"] = trainer.world_size
 
     def on_load_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
         """A run that stopped early, and was interrupted while it was scored, trains no further."""
         trainer.should_stop = checkpoint.get("should_stop", False)
+        if (before := checkpoint.get("world_size", trainer.world_size)) != trainer.world_size:
+            raise InputError(
+                f"It began on {before} processes, and on {trainer.world_size} its batches would "
+                f"differ. Resume it on {before}, or choose another folder."
+            )
 
     def _defer(self, number: int, frame: Any) -> None:
         self._pending.append(number)

@@ -28,3 +28,15 @@ def handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[d
     finally:
         for number, old in previous.items():
             signal.signal(number, old)
+
+
+@contextmanager
+def postponing_stops() -> Iterator[None]:
+    """Ctrl-C and SIGTERM take effect after the block."""
+    arrived = []
+    try:
+        with handling(STOPS, lambda number, frame: arrived.append(number)):
+            yield
+    finally:
+        if arrived:
+            signal.raise_signal(arrived[0])

@@ -24,6 +24,12 @@ def on_gpu(job: Job) -> bool:
     return job.config["trainer"]["accelerator"] != "cpu"
 
 
+def named_gpu(job: Job) -> int | None:
+    """The 1 of `trainer.devices=[1]`."""
+    devices = job.config["trainer"]["devices"]
+    return devices[0] if on_gpu(job) and isinstance(devices, list) and devices else None
+
+
 def make_stacks(jobs: Sequence[Job]) -> list[Stack]:
     """Stacks of even size within the memory for one, the largest arms first."""
     alike = defaultdict(list)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ggae.errors import InputError
+from ggae.runs.folder import LOCK, RECORD, RUN_FILES, read_result
 from ggae.runs.run import Run
-
-_OWN_FILES = {"result.json", "metrics.csv", "details.json", "sweep.json"}
+from ggae.runs.state import check_finished
+from ggae.runs.sweep import MANIFEST
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Request:
 
     @cached_property
     def run(self) -> Run:
+        check_finished(self.folder)
         return Run(self.folder, self.trust)
 
     def output(self, default: str, *suffixes: str) -> Path:
@@ -32,7 +34,7 @@ class Request:
             raise InputError(
                 f"out must be a {'folder' if is_folder else 'file'}, and {path} is not."
             )
-        if path.name in _OWN_FILES and (path.parent / ".lock").exists():
+        if _belongs_to_a_run(path):
             raise InputError(f"{path} belongs to a run. Choose another out.")
         self.check_free(path)
         try:
@@ -44,6 +46,12 @@ class Request:
     def check_free(self, path: Path) -> None:
         if not self.overwrite and (path.is_file() or (path.is_dir() and any(path.iterdir()))):
             raise InputError(f"{path} exists. Choose another out, or add overwrite=true.")
+
+
+def _belongs_to_a_run(path: Path) -> bool:
+    folder = path.parent
+    is_ours = (folder / LOCK).exists() or (folder / RECORD).exists() or read_result(folder)
+    return path.name in (*RUN_FILES, MANIFEST) and bool(is_ours)
 
 
 @dataclass(frozen=True)

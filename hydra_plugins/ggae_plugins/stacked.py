@@ -7,6 +7,8 @@ from typing import Any
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
+OTHER_SWEEPER = "With another sweeper, use hydra/launcher=basic, joblib or submitit_slurm."
+
 
 def stacks_of(config: DictConfig, job_overrides: Sequence[Sequence[str]]) -> list[Any]:
     """The sweeper has listed the jobs already, and ends each one's overrides with its folder."""
@@ -15,11 +17,9 @@ def stacks_of(config: DictConfig, job_overrides: Sequence[Sequence[str]]) -> lis
     from ggae.runs.sweep import jobs_in
 
     if not all(job and job[-1].startswith("hydra.sweep.subdir='") for job in job_overrides):
-        raise InputError(
-            "With another sweeper, use hydra/launcher=basic, joblib or submitit_slurm."
-        )
+        raise InputError(OTHER_SWEEPER)
     folders = [job[-1].split("'")[1] for job in job_overrides]
-    return make_stacks(jobs_in(Path(config.hydra.sweep.dir).absolute(), folders))
+    return make_stacks(jobs_in(Path(str(config.hydra.sweep.dir)).absolute(), folders))
 
 
 class StackedLauncher(Launcher):

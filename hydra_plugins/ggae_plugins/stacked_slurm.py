@@ -1,26 +1,32 @@
 """`hydra/launcher=stacked_slurm`: one SLURM array task for each stack of jobs."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
+from hydra.core.config_store import ConfigStore
+from hydra_plugins.hydra_submitit_launcher.config import SlurmQueueConf
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import SlurmLauncher
 
-from hydra_plugins.ggae_plugins.stacked import stacks_of
+from hydra_plugins.ggae_plugins.stacked import OTHER_SWEEPER
+
+
+@dataclass
+class StackedSlurmConf(SlurmQueueConf):
+    _target_: str = "hydra_plugins.ggae_plugins.stacked_slurm.StackedSlurmLauncher"
+    max_num_timeout: int = 20
+    wait: bool = True  # false: submit and return
+
+
+ConfigStore.instance().store("stacked_slurm", StackedSlurmConf, "hydra/launcher", provider="ggae")
 
 
 class StackedSlurmLauncher(SlurmLauncher):
-    """Hands submitit a stack's folders in the place of one job's overrides."""
+    """Holds the settings, with which `ggae.runs.launch` submits."""
+
+    runs_stacks = True
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Any:
-        stacks = stacks_of(self.config, job_overrides)
-        tasks = [[str(job.folder) for job in stack.jobs] for stack in stacks]
-        return super().launch(tasks, initial_job_idx)
+        from ggae.errors import InputError
 
-    def __call__(self, folders: list[str], *_: Any) -> None:
-        from ggae.runs.fit import run_in_sweep
-        from ggae.runs.process import tune_process
-        from ggae.runs.sweep import jobs_in
-
-        tune_process()
-        run_in_sweep(jobs_in(Path(folders[0]).parent, [Path(folder).name for folder in folders]))
+        raise InputError(OTHER_SWEEPER)

@@ -35,6 +35,12 @@ def test_the_folder_and_its_result(run, results):
     }
 
 
+def test_a_run_ends_with_its_verdict_and_the_way_to_its_report(run, train, capsys):
+    train("dataset=karate trainer.max_epochs=10", run)
+    shown = capsys.readouterr().out
+    assert "the best heuristic's" in shown and f"evaluate.py run={run} task=report" in shown
+
+
 def test_evaluate_repeats_the_metrics(run, evaluate, results, tmp_path):
     evaluate(run, f"out={tmp_path / 'again.json'}")
     assert (

@@ -7,7 +7,7 @@ template: |
     python train.py model=ggva dataset=cora divergence=renyi q=0.5
     python train.py -m model=ggva divergence=tsallis q=0.5,0.8
     python train.py model=geogae dataset=mutag
-    python train.py model=ggva_plus dataset=graph_file dataset.path=edges.csv
+    python train.py model=link_ranker dataset=graph_file dataset.path=edges.csv
 
   == Settings (key=value) ==
   q         the order of the Rényi or Tsallis divergence, above 0
@@ -18,7 +18,8 @@ template: |
   Any key in the config below can be set too, as in model.lr=0.005.
 
   == Groups (group=choice) ==
-  ggva, ggva_plus and gae take one graph; geogae, geogae_plus and cloud_pca take a collection.
+  link_ranker, heuristic, ggva, ggva_plus and gae take one graph.
+  geogae, geogae_plus and cloud_pca take a collection.
   `tuned` holds a model's settings for a data set and is chosen for you.
 
   $APP_CONFIG_GROUPS
