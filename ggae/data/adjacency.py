@@ -141,11 +141,15 @@ def _is_matrix(top: Table, has_row_names: bool, height: int, width: int) -> bool
     if not is_entry.any() or np.isnan(values[is_entry]).mean() > 0.1:
         return False
     zeros = len(top) * width - int(np.count_nonzero(values[is_entry]))
-    if height == width:
-        return width >= 2 * _WIDE or (width >= 3 and zeros >= len(top))
+    is_binary = bool(np.isin(values[is_entry], (0, 1)).all())
+    if height == width >= _WIDE:
+        return zeros >= len(top) or width >= 2 * _WIDE
+    if height == width >= 3 and is_entry.sum() == width**2:  # or a few edges with attributes
+        square = values[is_entry].reshape(width, width)
+        return is_binary or (np.array_equal(square, square.T) and not square.diagonal().any())
     is_filled = (columns == 1) & (values != 0)  # in an edge list, these would be targets
     is_sparse = 2 * zeros >= len(top) * width and 2 * is_filled.sum() <= len(top)
-    return width >= _WIDE and bool(is_sparse or np.isin(values[is_entry], (0, 1)).all())
+    return width >= _WIDE and bool(is_sparse or is_binary)
 
 
 def parse_edge_index(table: Table, bipartite: bool | None) -> Parsed | None:

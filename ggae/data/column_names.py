@@ -24,10 +24,13 @@ TARGETS = _words(
 IDS = _words("id node nodeid index vertex name")
 ROW_NUMBERS = _words("row rowid rownumber rowname unnamed0") | {""}
 MEASURES = _words("weight rating score time timestamp date datetime")
-USERS = _words("user customer client buyer shopper reviewer viewer listener reader visitor")
+USERS = _words(
+    "user customer client buyer shopper reviewer viewer listener reader visitor "
+    "author actor student patient member"
+)
 ITEMS = _words(
     "item movie film product book song track artist album game video article business "
-    "restaurant recipe anime asin isbn sku"
+    "restaurant recipe anime asin isbn sku paper course tag"
 )
 _ROLES = _words("sender receiver recipient caller callee follower followee citing cited")
 HEADER_WORDS = SOURCES | TARGETS | IDS | MEASURES | USERS | ITEMS | _ROLES

@@ -22,6 +22,8 @@ from ggae.data.table import Cells, Table
 from ggae.data.text_table import read_table
 from ggae.errors import InputError
 
+_SAMPLE = 1000  # rows
+_IN_BRACKETS = re.compile(r"[\[(]+[^\])\n]*\n.*[\])]", re.DOTALL)  # as Python prints (1, 2)
 _LABELS = ("label", "y", "exists", "link", "isedge")  # of pairs that are edges, and that are not
 
 
@@ -88,6 +90,8 @@ def _locate(table: Table, options: EdgeOptions, known: Collection[str] = ()) -> 
         table = with_row_names(table)
     if options.columns is None:
         refuse_lists(table)
+        if all(_IN_BRACKETS.fullmatch("\n".join(row)) for row in table.head(_SAMPLE)):
+            raise InputError(f"{table.source}: remove the brackets around each row.")
         table.refuse(table.widths < 2, "an edge needs two endpoints")
         taken = [] if options.time is None else [table.find(options.time)]
         return table, choose_endpoints(table, taken)
@@ -99,8 +103,8 @@ def _locate(table: Table, options: EdgeOptions, known: Collection[str] = ()) -> 
 
 def _has_row_numbers(table: Table) -> bool:
     """Not so if the column without a name is the last, and holds weights."""
-    last = table.column(table.usual_width - 1)[:1000]
-    return counts_rows(table.column(0)[:1000]) and not matching(last, r"^-?\d*\.\d+$").any()
+    last = table.first(_SAMPLE).column(table.usual_width - 1)
+    return counts_rows(table.first(_SAMPLE).column(0)) and not matching(last, r"^-?\d*\.\d+$").any()
 
 
 def _endpoint_cells(table: Table, ends: Pair) -> Cells:
@@ -124,9 +128,9 @@ def _refuse_split_ids(table: Table, ends: Pair) -> None:
     ids = table.where(~is_wide).column(*ends).unique()
     is_known = [np.asarray(pc.is_in(wide.column(k), ids)) for k in (*ends, max(ends) + 1)]
     is_number = ~np.isnan(to_numbers(wide.column(max(ends) + 1), table.separator))
-    could_be_id = is_known[2] if matching(ids, r"^\d+$").all() and table.header else ~is_number
+    could_be_id = ~is_number | (is_known[2] & (table.header is not None))
     wide.refuse(
-        ~(is_known[0] & is_known[1]) & (could_be_id | ~is_number),
+        ~(is_known[0] & is_known[1]) & could_be_id,
         "the number of columns changes; put an id that holds the separator in quotation marks",
     )
 

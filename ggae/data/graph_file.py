@@ -151,7 +151,7 @@ def _parse_format(path: Path, options: EdgeOptions) -> Parsed:
 
 
 def _summary(parsed: Parsed, edges: int) -> str:
-    nodes = f"{len(parsed.ids):,} nodes of one kind"
+    nodes = f"{amount(len(parsed.ids), 'node')} of one kind"
     if parsed.kinds is not None and parsed.kind_names:
         first, second = np.bincount(parsed.kinds, minlength=2)
         nodes = f"{first:,} {parsed.kind_names[0]} and {second:,} {parsed.kind_names[1]} nodes"

@@ -115,7 +115,7 @@ def _is_header(table: Table, head: list[Row], k: int) -> bool | None:
     if not row[0] and counts_rows([other[0] for other in below]):  # above pandas' index
         return True
     if all(map(_is_number, row[:2])):
-        return False
+        return None if _gives_sizes(row, below, len(table) - k - 1) else False
     if _has_word_above_numbers(row, below) and not _recurs(table, row[:1], k):
         return True
     if len(row) > 2 + bool(row[0]) and not _is_number(row[0]) and counts_rows(row[1:]):
@@ -130,6 +130,14 @@ def _is_header(table: Table, head: list[Row], k: int) -> bool | None:
     words = {plain(cell) for cell in row}
     has_twins = any(len(w) > 3 and w[:-1] + _SECOND.get(w[-1], "?") in words for w in words)
     return has_twins or None
+
+
+def _gives_sizes(row: Row, below: list[Row], count: int) -> bool:
+    """Many programs write the numbers of nodes and of edges on the first line."""
+    ids = [cell for other in below for cell in other[:2]]
+    if row[-1] != str(count) or not all(cell.isdecimal() for cell in (row[0], *ids)):
+        return False
+    return max(*map(int, ids), _FEW_ROWS) <= int(row[0]) <= count
 
 
 def _is_words_above_numbers(row: Row, below: list[Row]) -> bool:
@@ -162,11 +170,11 @@ def _recurs(table: Table, row: Row, k: int) -> bool:
 
 def _without_repeats(table: Table) -> Table:
     """Joining two files leaves the header of the second among the rows."""
-    header = table.header or []
-    words = [name for name in header if name and not _is_number(name)] or header
+    header = [name.casefold() for name in table.header or []]
+    words = [name for name in table.header or [] if name and not _is_number(name)] or header
     is_repeat = np.zeros(len(table), bool)
     for k in table.holding(words[:1]):
-        if (row := table.rows[k].as_py()) == header:
+        if (row := [cell.casefold() for cell in table.rows[k].as_py()]) == header:
             is_repeat[k] = True
         elif sorted(row) == sorted(header):
             raise InputError(

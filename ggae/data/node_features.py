@@ -94,7 +94,7 @@ def _from_table(graph: Parsed, source: Path | pd.DataFrame, options: NodeOptions
         is_missing &= graph.kinds == graph.kinds[~is_missing][0]
         notes.append("the other kind of node has only gaps")
     _refuse_missing(table.source, graph.ids[is_missing])
-    summary = f"ids in column {table.names[nodes.key] or 1}, {values.shape[1]:,} features"
+    summary = f"ids in column {table.names[nodes.key] or 1}, {amount(values.shape[1], 'feature')}"
     report(table.source, summary, [*table.notes, *notes, *joined])
     labels = None if label is None else nodes.labels(graph, label)
     return Described(graph, np.ascontiguousarray(values[rows]), coding, labels)
@@ -107,7 +107,7 @@ def _from_sparse(graph: Parsed, path: Path, coding: Sequence[Code] | None) -> De
     graph, joined = _joined(graph, ids) if graph.kinds is None else (graph, [])
     rows = pd.Index(ids).get_indexer(graph.ids)
     _refuse_missing(path, graph.ids[rows < 0])
-    report(path, f"{values.shape[1]:,} sparse features", [*notes, *joined])
+    report(path, amount(values.shape[1], "sparse feature"), [*notes, *joined])
     return Described(graph, values[rows], coding)
 
 
@@ -117,7 +117,7 @@ def _from_attributes(graph: Parsed, names: list[str], coding: Sequence[Code] | N
     frame = pd.DataFrame({name: graph.nodes[name] for name in names})
     table = from_frame(frame, "The node attributes")
     values, coding, notes = table_features(table, range(frame.shape[1]), True, coding)
-    report(table.source, f"{values.shape[1]:,} features", notes)
+    report(table.source, amount(values.shape[1], "feature"), notes)
     return Described(graph, np.ascontiguousarray(values[:-1]), coding)
 
 

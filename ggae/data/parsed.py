@@ -1,5 +1,6 @@
 """A graph as its file has it, before loops, repeats and directions go."""
 
+import itertools
 import logging
 from array import array
 from collections import defaultdict
@@ -35,20 +36,23 @@ class GraphBuilder:
 
     def __init__(self, source: object) -> None:
         self._source = source
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)
         self._ends = array("i")
         self._node_values: dict[str, dict[int, Any]] = defaultdict(dict)
         self._edge_values: dict[str, dict[int, Any]] = defaultdict(dict)
 
     def add_node(self, name: str, values: Mapping[str, Any]) -> None:
-        number = self._number(name)
+        number = self._numbers[name]
+        check_counts(self._source, nodes=number)
         for key, value in values.items():
             self._node_values[key][number] = value
 
     def add_edge(self, source: str, target: str, values: Mapping[str, Any]) -> None:
+        number = len(self._ends) // 2
+        check_counts(self._source, len(self._numbers), number)
+        self._ends.extend((self._numbers[source], self._numbers[target]))
         for key, value in values.items():
-            self._edge_values[key][len(self._ends) // 2] = value
-        self._ends.extend((self._number(source), self._number(target)))
+            self._edge_values[key][number] = value
 
     def finish(self, layout: str, notes: Sequence[str] = ()) -> Parsed:
         ids, pairs = np.array(list(self._numbers), str), np.array(self._ends).reshape(-1, 2)
@@ -57,10 +61,6 @@ class GraphBuilder:
             for found, count in ((self._node_values, len(ids)), (self._edge_values, len(pairs)))
         )
         return Parsed(ids, pairs, layout, tuple(notes), nodes, edges)
-
-    def _number(self, name: str) -> int:
-        check_counts(self._source, len(self._numbers), len(self._ends) // 2)
-        return self._numbers.setdefault(name, len(self._numbers))
 
 
 def two_kinds(

@@ -90,15 +90,19 @@ class Table:
         return pc.list_flatten(self.rows), rows, np.arange(len(rows), dtype=np.int32) - starts[rows]
 
     def holding(self, texts: Collection[str]) -> np.ndarray:
-        """The numbers of the rows that have one of `texts` in any cell."""
-        wanted, found, start = [text for text in texts if text], [np.empty(0, np.int64)], 0
-        for chunk in self.rows.chunks:
-            content = bytes(chunk.values.buffers()[2] or b"")
-            if any(text.encode() in content for text in wanted):  # far faster than the look-up
-                is_wanted = pc.is_in(chunk.flatten(), pa.array(wanted))
-                found.append(start + np.unique(pc.list_parent_indices(chunk).filter(is_wanted)))
-            start += len(chunk)
-        return np.concatenate(found)
+        """The numbers of the rows that have one of `texts` in a cell, in any case of A to Z."""
+        wanted = [text.encode().lower() for text in texts if text]
+
+        def within(chunk: pa.ListArray) -> np.ndarray:
+            content = bytes(chunk.values.buffers()[2] or b"").lower()
+            if not any(text in content for text in wanted):  # far faster than the look-up
+                return np.empty(0, np.int64)
+            is_wanted = pc.is_in(pc.ascii_lower(chunk.flatten()), pa.array(wanted, pa.string()))
+            return np.unique(pc.list_parent_indices(chunk).filter(is_wanted))
+
+        starts = np.cumsum([0, *map(len, self.rows.chunks)])
+        found = [start + within(c) for start, c in zip(starts, self.rows.chunks, strict=False)]
+        return np.concatenate([np.empty(0, np.int64), *found])
 
     def first(self, count: int) -> "Table":
         return replace(self, rows=self.rows[:count], lines=self.lines[:count])

@@ -178,11 +178,10 @@ def _unquoted(block: _Block, width: int) -> _Block:
         divider = re.escape(block.separator)
         cell = f'( *"[^"{divider}]*" *|[^"{divider}]*)'
     is_plain = matching(block.lines, rf"^{cell}({divider}{cell})*\n?$")
-    quoted, end = {}, 0
-    for start in np.flatnonzero(~is_plain).tolist():
-        if start >= end:
-            quoted[block.numbers[start]], end = _quoted_row(block, start, width)
-            is_plain[start:end] = False
+    quoted = {}
+    for start, end, cells in _quoted_rows(block, np.flatnonzero(~is_plain).tolist(), width):
+        quoted[block.numbers[start]] = cells
+        is_plain[start:end] = False
     lines = pc.replace_substring(block.lines.filter(is_plain), '"', "")
     return replace(block, lines=lines, numbers=block.numbers[is_plain], quoted=quoted)
 
@@ -197,33 +196,40 @@ def _split(lines: pa.StringArray, separator: str) -> pa.ListArray:
     return pa.ListArray.from_arrays(rows.offsets, pc.utf8_trim_whitespace(rows.values))
 
 
-def _quoted_row(block: _Block, start: int, width: int) -> tuple[list[str], int]:
-    """The row that begins at `start`, and where the next does: a cell may hold line breaks."""
-    lines, separator = block.lines, block.separator
-    cause = (
-        f"{block.source}, line {block.numbers[start]}: a quotation mark is not closed. "
-        "Close it or remove it."
-    )
+def _quoted_rows(
+    block: _Block, starts: list[int], width: int
+) -> Iterator[tuple[int, int, list[str]]]:
+    """The first line, the line after and the cells of each row: a cell may hold line breaks."""
+    lines, separator = block.lines.to_pylist() if starts else [], block.separator
+    start = end = 0
+
+    def not_closed() -> str:
+        place = f"{block.source}, line {block.numbers[start]}"
+        return f"{place}: a quotation mark is not closed. Close it or remove it."
 
     def onward() -> Iterator[str]:
-        for k in range(start, len(lines)):
-            line = lines[k].as_py()
+        nonlocal end
+        while end < len(lines):
+            line, end = lines[end], end + 1
             yield line.replace("\t", " ").lstrip() if separator == " " else line
-        raise _OpenQuote(cause)
+        raise _OpenQuote(not_closed())
 
     reader = csv.reader(onward(), delimiter=separator, skipinitialspace=True)
-    try:
-        cells = [cell.strip() for cell in next(reader)]
-    except csv.Error as error:  # the cell has grown past the module's limit
-        raise InputError(cause) from error
-    if reader.line_num > 1:  # a stray mark takes in whole rows, up to the next stray mark
-        taken = lines[start : start + reader.line_num].to_pylist()
-        whole_rows = sum(find_layout([line], separator)[1] >= width for line in taken)
-        if 2 * whole_rows > len(taken):
-            raise InputError(cause)
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells, start + reader.line_num
+    for start in starts:
+        if start < end:
+            continue
+        end = start
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except csv.Error as error:  # the cell has grown past the module's limit
+            raise InputError(not_closed()) from error
+        if end > start + 1:  # a stray mark takes in whole rows, up to the next stray mark
+            whole = sum(find_layout([line], separator)[1] >= width for line in lines[start:end])
+            if 2 * whole > end - start:
+                raise InputError(not_closed())
+        while cells and not cells[-1]:
+            cells.pop()
+        yield start, end, cells
 
 
 def _read_parquet(path: Path) -> Table:

@@ -7,6 +7,7 @@ some namespaces and refuses mixed directions.
 import io
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, iterparse
@@ -49,7 +50,7 @@ def parse_graphml(path: Path) -> Parsed:
         elif tag == "hyperedge":
             skipped["hyperedge"] += 1
         elif tag in declared:
-            given = {data.get("key", ""): data.text or "" for data in element.iterfind("data")}
+            given = {data.get("key", ""): data.text or "" for data in element if data.tag == "data"}
             _add(graph, element, _values(declared[tag], given))
     return graph.finish(
         "GraphML", [f"skipped {amount(n, what)}" for what, n in skipped.items() if n]
@@ -72,7 +73,9 @@ def parse_gexf(path: Path) -> Parsed:
         elif tag in declared:
             given = {  # GEXF 1.0 says `id` for `for`. Of values that change in time, the last holds
                 value.get("for") or value.get("id", ""): value.get("value", "")
-                for value in element.iterfind("attvalues/attvalue")
+                for values in element
+                for value in values
+                if value.tag == "attvalue"
             }
             own = ("label", "pid") if tag == "node" else ("label", "weight", "start", "timestamp")
             values = {name: element.get(name) for name in own if name in element.attrib}
@@ -83,32 +86,33 @@ def parse_gexf(path: Path) -> Parsed:
 def _elements(path: Path, root: str) -> Iterator[tuple[Element, bool]]:
     """Each element as it ends, without its namespace, and whether it is in the first graph."""
     depth, graphs = 0, 0
+    local_name = cache(lambda tag: tag.rpartition("}")[2])
     events = iterparse(io.BytesIO(read_bytes(path)), ("start", "end"))
-    if (found := next(events)[1].tag.rpartition("}")[2]) != root:
+    if (found := local_name(next(events)[1].tag)) != root:
         raise ValueError(f"it begins with <{found}>, not <{root}>")
     for event, element in events:
-        if event == "start":
-            element.tag = element.tag.rpartition("}")[2]
-            graphs += element.tag == "graph" and not depth
-            depth += element.tag == "graph"
-            continue
-        depth -= element.tag == "graph"
-        if element.tag != "graph" or not depth:  # a nested graph is part of the one around it
+        tag = element.tag = local_name(element.tag)
+        if tag == "graph":  # a nested one is part of the one around it
+            graphs += event == "start" and not depth
+            depth += 1 if event == "start" else -1
+        if event == "end" and (tag != "graph" or not depth):
             yield element, graphs == 1
-        if element.tag in ("node", "edge"):
-            element.clear()
+            if tag in ("node", "edge"):
+                element.clear()
 
 
 def _values(declared: dict[str, _Attribute], given: dict[str, str]) -> dict[str, Any]:
+    if not declared:
+        return {}
     texts = ((attribute, given.get(key, attribute.default)) for key, attribute in declared.items())
     return {attribute.name: attribute.value(text) for attribute, text in texts if text is not None}
 
 
 def _add(graph: GraphBuilder, element: Element, values: dict[str, Any]) -> None:
-    needed = ("id",) if element.tag == "node" else ("source", "target")
-    if absent := [name for name in needed if name not in element.attrib]:
-        raise ValueError(f"one <{element.tag}> has no {absent[0]}")
-    if element.tag == "node":
-        graph.add_node(element.attrib["id"], values)
-    else:
-        graph.add_edge(element.attrib["source"], element.attrib["target"], values)
+    try:
+        if element.tag == "node":
+            graph.add_node(element.attrib["id"], values)
+        else:
+            graph.add_edge(element.attrib["source"], element.attrib["target"], values)
+    except KeyError as error:
+        raise ValueError(f"one <{element.tag}> has no {error}") from error

@@ -100,6 +100,7 @@ READ = {
     "spaced ids.tsv": (rows("030 7{a}\t030 7{b}"), "030 7{}"),
     "inches.tsv": ("source\ttarget\tnote\n" + rows('v{a}\tv{b}\t12" disc'), "v{}"),
     "titled.csv": ("My friends\n" + rows("v{a}, v{b}"), "v{}"),
+    "joined again.csv": ("from,to\n" + rows("{a},{b}") + "From,To\n" + rows("{b},{a}"), "{}"),
     "tags.csv": ("source,target,tags\n" + rows("v{a},v{b},x;y"), "v{}"),
     "optional weights.csv": (rows("{a},{b}", EDGES[:20]) + rows("{a},{b},0.5", EDGES[20:]), "{}"),
     "margin.csv": ("sep=;\n;Gene A;Gene B\n" + rows(";v{a};v{b}"), "v{}"),
@@ -212,6 +213,8 @@ def test_lists_of_neighbours_ask_for_their_ending(save):
             "neighbours",
         ),
         ("e.csv", MATRIX.iloc[:9].to_csv(), "9 × 14 matrix.*dataset.bipartite=true"),
+        ("e.txt", "14 28\n" + rows("{a} {b}"), "line 1: 14, 28 could be a header"),
+        ("e.txt", rows("({a}, {b})"), "remove the brackets"),
         ("e.sif", "a pp b\nb c\n", "line 2: SIF has"),
         ("e.json", '{"elements": []}', "is not node-link JSON"),
         (
@@ -241,6 +244,11 @@ def test_refusals_name_their_cause(save, name, text, message):
 def test_bad_columns(save, columns, message):
     with pytest.raises(InputError, match=message):
         load_graph(save("a,b\n1,2\n2,3\n"), columns=columns)
+
+
+def test_three_edges_with_an_attribute_are_no_matrix(save):
+    assert load_graph(save("0 1 0\n0 2 0\n1 3 0\n")).edges.tolist() == [[0, 1], [0, 2], [1, 3]]
+    assert load_graph(save("0 2 0\n2 0 1\n0 1 0\n")).edges.tolist() == [[0, 1], [1, 2]]
 
 
 def test_what_is_skipped_is_said(save, said):
