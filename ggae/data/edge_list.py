@@ -80,7 +80,8 @@ def _locate(table: Table, options: EdgeOptions, known: Collection[str] = ()) -> 
     def is_named(row: list[str]) -> bool:
         return all(matches(row, name) for name in wanted) if wanted else bool(named_pair(row))
 
-    table.refuse(np.full(1, table.widths.max() < 2), "an edge needs two endpoints")
+    if all(len(row) < 2 for row in table.head(_SAMPLE)):
+        raise InputError(f"{table.source}, {table.place(0)}: an edge needs two endpoints.")
     table = split_header(table, is_named, options.header, known)
     if not len(table):
         raise InputError(f"{table.source} has a header and no edges.")

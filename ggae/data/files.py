@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ggae.data.limits import MAX_BYTES
+from ggae.data.limits import MAX_BYTES, check_bytes
 from ggae.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -46,18 +46,18 @@ def count_lines(path: Path) -> int:
     """In constant memory. A file past the limit on bytes is refused."""
     lines = 0
     with opened(path) as file:
-        _check_size(path, size_of(path))
+        check_bytes(path, size_of(path))
         while block := file.read(BLOCK):
-            _check_size(path, file.tell())
+            check_bytes(path, file.tell())
             lines += block.count(b"\n")
     return lines
 
 
 def read_bytes(path: Path) -> bytes:
     with opened(path) as file:
-        _check_size(path, size_of(path))
+        check_bytes(path, size_of(path))
         content = file.read(MAX_BYTES + 1)
-    _check_size(path, len(content))
+    check_bytes(path, len(content))
     if not content.strip():
         raise InputError(f"{path} is empty.")
     return content
@@ -91,8 +91,3 @@ def text_blocks(file: IO[bytes], source: object) -> Iterator[str]:
         raise InputError(
             f"{source}, line {line}: this is not UTF-8 text. Save it as UTF-8."
         ) from error
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path} holds more than 1 GiB, which is the limit for a file.")

@@ -72,9 +72,10 @@ class Graph:
         """As a PyG `Data` with both directions of each edge."""
         from torch_geometric.data import Data  # seconds to import, and training does without it
 
-        both = np.concatenate([self.edges, self.edges[:, ::-1]]).astype(np.int64)
-        order = np.lexsort(both.T[::-1])
-        data = Data(edge_index=torch.tensor(both[order].T.copy()), num_nodes=self.num_nodes)
+        both = np.concatenate([self.edges, self.edges[:, ::-1]])
+        order = np.argsort(both[:, 0].astype(np.int64) * self.num_nodes + both[:, 1])
+        edge_index = np.ascontiguousarray(both.take(order, axis=0).T, np.int64)
+        data = Data(edge_index=torch.from_numpy(edge_index), num_nodes=self.num_nodes)
         for name, value in self.fields(NODE_FIELDS).items():
             data[NODE_FIELDS[name]] = torch.tensor(value)
         for name, value in self.fields(EDGE_FIELDS).items():

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ggae.data.adjacency import parse_edge_index, parse_matrix
 from ggae.data.cells import read_times
@@ -80,6 +81,7 @@ def load_graph(
     """As `read_graph`. With the `coding` of a trained model, the features are coded as it needs."""
     source = path if isinstance(path, pd.DataFrame) else Path(path).expanduser()
     parsed = parse_file(source, EdgeOptions(header, columns, bipartite, time))
+    pa.default_memory_pool().release_unused()  # the text, which NumPy could not use again
     edges, dropped = simple_edges(parsed.pairs, len(parsed.ids))
     name = source if isinstance(source, Path) else "The DataFrame"
     report(name, _summary(parsed, len(edges)), [*dropped, *parsed.notes, *ignored(parsed)])

@@ -9,6 +9,11 @@ MAX_ID_LENGTH = 256
 MAX_FEATURE_VALUES = 2**30  # 4 GiB of float32
 
 
+def check_bytes(source: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{source} holds more than 1 GiB, which is the limit for a file.")
+
+
 def check_counts(source: object, nodes: int = 0, edges: int = 0) -> None:
     if nodes > MAX_NODES or edges > MAX_EDGES:
         raise InputError(

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,8 @@ from ggae.errors import InputError
 log = logging.getLogger(__name__)
 
 _CELLS_A_BUCKET = 2**17
-_MAX_BUCKETS = 64
+_MAX_BUCKETS = 32
+_SAMPLE = 1000  # ids
 _STRAYS = 0.1  # words among numbers, as a share of the ids, that are still a slip
 _FLOAT = r"^-?\d+(\.0+|(\.\d+)?[eE]\+\d\d)$"
 _ROUNDED = r"^\d(\.\d{1,5})?E\+(0[5-9]|[1-9]\d)$"  # a spreadsheet's 1.23457E+11
@@ -33,14 +33,11 @@ def numbered(source: object, columns: Sequence[Cells]) -> tuple[np.ndarray, np.n
     check_counts(source, nodes=len(ids))
     if pc.any(pc.match_substring(ids, ".")).as_py():
         codes, ids = _without_float_damage(source, codes, ids)
-    pa.default_memory_pool().release_unused()  # the buckets, a copy of every cell
-    lengths = pc.utf8_length(ids)
-    if (longest := pc.max(lengths).as_py()) > MAX_ID_LENGTH:
+    if (longest := pc.max(pc.utf8_length(ids)).as_py()) > MAX_ID_LENGTH:
         raise InputError(f"{source}: a node id is longer than {MAX_ID_LENGTH} characters.")
     warn_of_lookalikes(f"{source}: the ids", ids)
     _warn_of_strays(source, ids)
-    keys = [("length", "ascending"), ("id", "ascending")]
-    order = pc.sort_indices(pa.table({"length": lengths, "id": ids}), keys).to_numpy()
+    order = _sorted_order(pc.utf8_lpad(ids.cast(pa.large_string()), longest, "\0"))
     numbers = np.empty(len(ids), np.int32)
     numbers[order] = np.arange(len(ids))
     return numbers[codes], _as_array(ids.take(order), longest)
@@ -68,27 +65,32 @@ def _factorize(chunks: list[pa.StringArray]) -> tuple[np.ndarray, pa.StringArray
     """
     starts = np.cumsum([0, *map(len, chunks)]).tolist()
     count = min(starts[-1] // _CELLS_A_BUCKET + 1, _MAX_BUCKETS)
-    codes, buckets = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.uint8)
 
-    def deal(k: int) -> list[tuple[pa.StringArray, np.ndarray]]:
-        """For each bucket, its cells of chunk `k` and their positions among all cells."""
-        chunk, start = chunks[k], starts[k]
-        keys = buckets[start : start + len(chunk)] = _byte_sums(chunk) % count
+    def deal(chunk: pa.StringArray) -> list[np.ndarray]:
+        """For each bucket, the positions of its cells in the chunk."""
+        keys = _byte_sums(chunk) % count
         order = np.argsort(keys, kind="stable").astype(np.int32)
-        cells, positions = chunk.take(order), order + start
-        ends = np.bincount(keys, minlength=count).cumsum().tolist()
-        return [(cells[a:b], positions[a:b]) for a, b in pairwise([0, *ends])]
+        return np.split(order, np.bincount(keys, minlength=count).cumsum()[:-1])
 
-    def encode(bucket: tuple[tuple[pa.StringArray, np.ndarray], ...]) -> pa.StringArray:
-        cells, positions = zip(*bucket, strict=True)
-        encoded = pa.concat_arrays(cells).dictionary_encode()
-        codes[np.concatenate(positions)] = encoded.indices
-        return encoded.dictionary
+    def encode(bucket: tuple[np.ndarray, ...]) -> tuple[pa.DictionaryArray, np.ndarray]:
+        cells = pa.concat_arrays(list(map(pc.array_take, chunks, bucket)))
+        return cells.dictionary_encode(), np.concatenate(list(map(np.add, bucket, starts)))
 
-    dealt = threaded_map(deal, range(len(chunks)))
-    distinct = list(threaded_map(encode, zip(*dealt, strict=True)))
-    codes += np.cumsum([0, *map(len, distinct)], dtype=np.int32)[buckets]
+    buckets = zip(*threaded_map(deal, chunks), strict=True)
+    codes, distinct = np.empty(starts[-1], np.int32), list[pa.StringArray]()
+    for encoded, positions in threaded_map(encode, buckets):
+        codes[positions] = encoded.indices.to_numpy() + sum(map(len, distinct))
+        distinct.append(encoded.dictionary)
     return codes, pa.concat_arrays(distinct)
+
+
+def _sorted_order(keys: pa.LargeStringArray) -> np.ndarray:
+    """As `argsort`. The keys below a median and the others are sorted in two threads."""
+    sample = keys.take(np.arange(0, len(keys), len(keys) // _SAMPLE + 1)).sort()
+    is_low = np.asarray(pc.less(keys, sample[len(sample) // 2]))
+    halves = np.flatnonzero(is_low), np.flatnonzero(~is_low)
+    ordered = threaded_map(lambda half: half[pc.array_sort_indices(keys.take(half))], halves)
+    return np.concatenate(list(ordered))
 
 
 def _as_array(ids: pa.StringArray, width: int) -> np.ndarray:

@@ -14,6 +14,7 @@ import numpy as np
 from ggae.data.graph import code_pairs, pair_codes
 from ggae.data.limits import check_counts
 from ggae.data.phrases import amount, listed
+from ggae.data.threads import threaded_map
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,8 @@ def simple_edges(pairs: np.ndarray, num_nodes: int) -> tuple[np.ndarray, list[st
     arcs <<= 1
     arcs += pairs[:, 0] > pairs[:, 1]  # the direction, in the last bit
     arcs = arcs[pairs[:, 0] != pairs[:, 1]]
-    arcs.sort()
+    list(threaded_map(np.ndarray.sort, np.array_split(arcs, 2)))
+    arcs.sort(kind="stable")  # which only merges the halves
     distinct = _without_repeats(arcs)
     edges = _without_repeats(distinct >> 1)
     counts = {

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from ggae.data.column_names import Column, find_column
 from ggae.data.files import composed
+from ggae.data.limits import check_counts
 from ggae.errors import InputError
 
 Cells: TypeAlias = pa.ChunkedArray  # of strings
@@ -57,11 +58,7 @@ class Table:
     def commented_header(self) -> list[str] | None:
         """The last comment above the rows, if it has a word for each column."""
         last = self.comments[-1] if self.comments else []
-        return (
-            last
-            if len(last) >= max(self.usual_width, 1) and len(last) <= self.widths.max()
-            else None
-        )
+        return last if last and self.usual_width <= len(last) <= self.widths.max() else None
 
     def find(self, wanted: Column) -> int:
         return find_column(self.source, self.names, wanted)
@@ -108,8 +105,6 @@ class Table:
         return replace(self, rows=self.rows[:count], lines=self.lines[:count])
 
     def after(self, count: int) -> "Table":
-        if not count:
-            return self
         return replace(self, rows=self.rows[count:], lines=self.lines[count:])
 
     def where(self, is_kept: np.ndarray) -> "Table":
@@ -136,6 +131,7 @@ class Table:
 
 def from_frame(frame: pd.DataFrame, source: Path | str = "The DataFrame") -> Table:
     """An index counts as a first column, unless it is unnamed whole numbers."""
+    check_counts(source, edges=len(frame))
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(names=[n or "" for n in frame.index.names], allow_duplicates=True)
     count, width = frame.shape

@@ -21,7 +21,7 @@ import pyarrow.parquet
 from ggae.data.cells import matching
 from ggae.data.column_names import is_header_word
 from ggae.data.files import count_lines, opened, read_bytes, size_of, suffix_of, text_blocks
-from ggae.data.limits import MAX_EDGES, check_counts
+from ggae.data.limits import MAX_EDGES, check_bytes, check_counts
 from ggae.data.separator import find_layout, split_line
 from ggae.data.table import Table, from_frame
 from ggae.data.threads import threaded_map
@@ -66,6 +66,7 @@ def read_table(source: Path | pd.DataFrame, separator: str | None = None) -> Tab
         return from_frame(source)
     if suffix_of(source) in PARQUET:
         return _read_parquet(source)
+    # Count the lines first, unless the file is too small to hold too many.
     if source.suffix.lower() == ".gz" or size_of(source) > MAX_EDGES * len("1 2\n"):
         check_counts(source, edges=count_lines(source) - _SPARE_LINES)
     with opened(source) as file:
@@ -236,6 +237,8 @@ def _read_parquet(path: Path) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path)))
         check_counts(path, edges=file.metadata.num_rows)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_bytes(path, sum(group.total_byte_size for group in groups))
         return from_frame(file.read().to_pandas(), path)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a valid Parquet file: {error}") from error

@@ -1,4 +1,4 @@
-"""PyArrow's kernels release the interpreter's lock, so a large file is read on two cores."""
+"""PyArrow and NumPy release the interpreter's lock, so a large file is read on two cores."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
