@@ -63,7 +63,8 @@ def test_nodes_and_pairs_are_named_by_kind(ratings, evaluate, tmp_path):
         run.links(nodes=[3], kind="movie")
     evaluate(ratings, "task=links", "task.nodes=[14]", "task.kind=film", f"out={tmp_path}/l.csv")
     found = read(tmp_path / "l.csv")
-    assert "14" in set(found["target"]) and pairs["source"].tolist() == ["3"]
+    unseen = set(RATINGS["user"]) - set(RATINGS.query("film == 14")["user"])
+    assert set(found["target"]) == {"14"} and set(found["source"].astype(int)) == unseen
 
 
 @pytest.fixture(scope="module")
