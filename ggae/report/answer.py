@@ -8,7 +8,7 @@ import pandas as pd
 
 from ggae.metrics import HEADLINE, METRICS, describe, merit, title
 from ggae.report.choice import Choice, choose
-from ggae.report.collect import DATA, MODEL, SELECT, Sweep
+from ggae.report.sweep import DATA, MODEL, SELECT, Sweep
 from ggae.report.tables import ABSENT, Table, by_data_set, estimate, groups, seed_counts, spread
 
 # The GGVA paper's figures of the posterior are from the last epoch.

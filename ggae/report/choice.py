@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ggae.metrics import merit
-from ggae.report.collect import DATA, MODEL, SELECT, Sweep, label, varying
+from ggae.report.sweep import DATA, MODEL, SELECT, Sweep, label, varying
 from ggae.report.tables import by_data_set, groups
 
 

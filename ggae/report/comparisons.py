@@ -6,8 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from ggae.metrics import HEADLINE, HIGHER, NEITHER, describe, title
-from ggae.report.collect import DATA, METHOD, MODEL, Sweep
 from ggae.report.statistics import MIN_ARMS, MIN_DATA_SETS, Friedman, friedman
+from ggae.report.sweep import DATA, METHOD, MODEL, Sweep
 from ggae.report.tables import Table, estimate, groups, number, spread
 
 _BASELINES = {

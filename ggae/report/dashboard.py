@@ -7,7 +7,7 @@ from typing import Any
 from ggae.metrics import title
 from ggae.report.answer import best_table, main_table, scores
 from ggae.report.choice import choose
-from ggae.report.collect import DATA, MODEL, Sweep, is_number
+from ggae.report.sweep import DATA, MODEL, Sweep, is_number
 from ggae.report.tables import groups
 from ggae.runs.tracking import Tracker
 

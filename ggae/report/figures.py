@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from ggae.metrics import title
 from ggae.report.choice import choose, chosen_runs
-from ggae.report.collect import DATA, METHOD, MODEL, SELECT, Sweep
 from ggae.report.page import Picture
 from ggae.report.panels import RED, Styles, data_set_panels, finish, scale_to
 from ggae.report.statistics import Friedman, interval
+from ggae.report.sweep import DATA, METHOD, MODEL, SELECT, Sweep
 from ggae.report.tables import groups
 
 MAX_LINES = 24

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from ggae.data.graph import simple_graph
 from ggae.graphs.pictures import gallery
-from ggae.report.collect import DATA, METHOD, Sweep, varying
 from ggae.report.page import Picture
 from ggae.report.panels import Styles, data_set_panels, finish
+from ggae.report.sweep import DATA, METHOD, Sweep, varying
 from ggae.report.tables import groups
 from ggae.runs.folder import read_json
 

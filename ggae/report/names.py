@@ -40,7 +40,7 @@ _VARIANTS = {
     "encoder": {"gcn": "GCN", "sage": "GraphSAGE", "gat": "GAT", "linear": "linear encoder"},
     "decoder": {"dot": "inner product", "mlp": "MLP decoder"},
     "arm": {"none": "no divergence"},
-    "model.score": {
+    "score": {
         "cn": "common neighbours",
         "aa": "Adamic–Adar",
         "ra": "resource allocation",
@@ -77,14 +77,14 @@ def variant_name(key: str, value: Any) -> str:
     >>> variant_name("encoder", "sage"), variant_name("model.non_edges", "fresh")
     ('GraphSAGE', 'non edges: fresh')
     """
-    value = str(value)
+    key, value = key.removeprefix("model."), str(value)
     if key in _VARIANTS:
         return _VARIANTS[key].get(value, value)
     if key == "ablation":
         return value.replace("_", " ")
     if key.endswith("._target_"):
         return value.rpartition(".")[2]
-    return f"{key.removeprefix('model.').replace('_', ' ')}: {value}"
+    return f"{key.replace('_', ' ')}: {value}"
 
 
 def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

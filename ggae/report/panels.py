@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from ggae.report.collect import DATA, METHOD, MODEL, Sweep
 from ggae.report.comparisons import baseline
+from ggae.report.sweep import DATA, METHOD, MODEL, Sweep
 
 OKABE_ITO = ("#000000", "#D55E00", "#E69F00", "#009E73", "#CC79A7", "#0072B2", "#56B4E9", "#999999")
 BLUE, RED = OKABE_ITO[5], OKABE_ITO[1]

@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from ggae.metrics import title
-from ggae.report.collect import DATA, MODEL, Sweep, varying
 from ggae.report.names import flattened
+from ggae.report.sweep import DATA, MODEL, Sweep, varying
 from ggae.report.tables import Table, estimate, groups, number, shortfall
 from ggae.runs.catalogue import CONF
 from ggae.runs.compose import compose_config

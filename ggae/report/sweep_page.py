@@ -17,13 +17,13 @@ from ggae.report.answer import (
     varies_penalty,
 )
 from ggae.report.choice import Choice, arguments, choose, chosen_runs
-from ggae.report.collect import DATA, METHOD, MODEL, SELECT, Sweep
 from ggae.report.figures import critical_difference, curve, dots
 from ggae.report.graph_figures import graph_figures
 from ggae.report.page import Commands, Part, Picture, Section, drawing, write_page
 from ggae.report.panels import Styles
 from ggae.report.published import beside_published
 from ggae.report.statistics import Friedman
+from ggae.report.sweep import DATA, METHOD, MODEL, SELECT, Sweep
 from ggae.report.tables import Table, shortfall
 from ggae.report.trial_figures import by_setting, progress
 from ggae.spreadsheet import write_csv

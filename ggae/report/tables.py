@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ggae.metrics import METRICS, describe
-from ggae.report.collect import DATA, label
 from ggae.report.statistics import interval
+from ggae.report.sweep import DATA, label
 
 ABSENT = "–"
 

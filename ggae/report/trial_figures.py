@@ -9,10 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ggae.metrics import merit, title
 from ggae.report.choice import Choice
-from ggae.report.collect import DATA, MODEL, SELECT, Sweep, is_number, label, varying
 from ggae.report.figures import mark_best
 from ggae.report.page import Picture
 from ggae.report.panels import BLUE, finish, grid, scale_to
+from ggae.report.sweep import DATA, MODEL, SELECT, Sweep, is_number, label, varying
 from ggae.report.tables import groups
 
 

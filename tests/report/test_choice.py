@@ -1,10 +1,12 @@
+import json
 import shutil
 
 import pytest
 
 from ggae.report.answer import answers, best_table, main_table
 from ggae.report.choice import arguments, choose
-from ggae.report.collect import DATA, METHOD, MODEL, collect
+from ggae.report.collect import collect
+from ggae.report.sweep import DATA, METHOD, MODEL
 
 RATES = {"model.lr": [0.1, 0.2, 0.3], "seed": [0, 1]}
 
@@ -79,6 +81,18 @@ def test_a_copied_job_is_no_seed(made_up):
     folder = made_up({"seed": [0, 1]}, lambda job: {"val_auc": job["seed"]})
     shutil.copytree(folder / "001", folder / "backup")
     assert collect(folder).runs["folder"].tolist() == ["000", "001"]
+
+
+def test_a_seed_on_an_edited_split_is_no_further_seed(made_up):
+    folder = made_up({"seed": [0, 1]}, lambda _: {"val_auc": 0.5})
+    listed = {}
+    for name in ("old", "new"):
+        for run in sorted(folder.glob("00*")):
+            shutil.copytree(run, copy := folder / f"{name}{run.name}")
+            config = json.loads((run / "result.json").read_text())["config"]
+            listed[copy.name] = {"folder": copy.name, "name": "", "overrides": [], "config": config}
+    (folder / "sweep.json").write_text(json.dumps({"format": 2, "jobs": listed}))
+    assert collect(folder).runs[DATA].tolist() == ["SBM, version 1"] * 2 + ["SBM, version 2"] * 2
 
 
 def test_named_settings_make_methods_and_numbers_are_chosen_for_each(made_up):

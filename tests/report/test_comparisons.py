@@ -7,9 +7,10 @@ import scipy.stats
 
 from ggae.report import comparisons
 from ggae.report.choice import choose, chosen_runs
-from ggae.report.collect import METHOD, collect
+from ggae.report.collect import collect
 from ggae.report.latex import latex
 from ggae.report.published import beside_published
+from ggae.report.sweep import METHOD
 from ggae.report.tables import Table
 
 ARMS = {"dataset": ["karate", "sbm", "ba"], "arm": ["tsallis_0.5", "kl", "renyi_0.5"]}
