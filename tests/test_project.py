@@ -14,8 +14,8 @@ import ggae
 
 ROOT = Path(__file__).parents[1]
 # A package may import those on a lower line. All other modules are the ground.
-ORDER = ["cli", "commands", "tasks", "report", "runs", "ranker", "ggva geogae seqgae baselines"]
-ORDER += ["nodes graphs"]
+ORDER = ["cli", "commands", "tasks", "search", "report", "runs", "ranker"]
+ORDER += ["ggva geogae seqgae baselines", "nodes graphs"]
 LAYERS = {name: len(ORDER) - k for k, line in enumerate(ORDER) for name in line.split()}
 LEVELS = {"nodes": "nodes ggva ranker", "graphs": "graphs geogae seqgae baselines"}
 TASKS = {name: task for task, names in LEVELS.items() for name in names.split()}

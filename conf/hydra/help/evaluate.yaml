@@ -7,7 +7,7 @@ template: |
     python evaluate.py run=PATH [task=...] [out=PATH] [overwrite=true] [trust=[MODULE,...]]
 
   == Tasks ==
-  report       a sweep's tables, figures and page (the default for a sweep)
+  report       the page, tables and figures of a sweep (its default) or of a run
   score        a run's metrics, from its checkpoints (the default for a run)
   embed        node or graph vectors, as CSV or npy
   links        the likeliest missing edges, or scores for given pairs

@@ -23,6 +23,7 @@ template: |
   `tuned` holds a model's settings for a data set and is chosen for you.
 
   $APP_CONFIG_GROUPS
+  hydra/sweeper: resumable (default; a grid), search (Optuna, on validation data)
   hydra/launcher: stacked (default), basic, joblib, stacked_slurm, slurm_cpu, slurm_a100, submitit_slurm
 
   == This command's config ==
