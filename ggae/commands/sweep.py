@@ -21,7 +21,7 @@ from ggae.runs.job import Job
 from ggae.runs.launch import is_slurm, launch, waits
 from ggae.runs.logs import set_up_logging
 from ggae.runs.signals import Interrupted
-from ggae.runs.slurm import with_a_device_a_task
+from ggae.runs.slurm import in_queue, with_a_device_a_task
 from ggae.runs.slurm_queue import SlurmError
 from ggae.runs.state import states
 from ggae.runs.sweep import register
@@ -42,7 +42,7 @@ def run_sweep(folder: Path, wanted: Sequence[Job], launcher: Any) -> None:
         return
     Outage(folder).forget()
     jobs = run_jobs(folder, wanted, launcher)
-    if waits(launcher):
+    if waits(launcher) or not in_queue(folder, jobs):
         sum_up(folder, jobs)
     else:
         say(f"To see how far it has got: {command_on(folder)}")

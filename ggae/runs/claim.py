@@ -19,14 +19,12 @@ def check_folder(job: Job, data: DataKey) -> None:
     """Refuse a folder that holds another job's work, or a file that this job would replace."""
     own = identity(job.config, data)
     if record := _record(job):
-        file = (job.folder / RECORD).with_name("config.yaml")
         if record["identity"] == own:
             return
-        config = read_yaml(file) if file.exists() else None
-        is_format_1 = record["format"] == 1
-        if is_format_1 and config and current_identity(record["identity"], config, data) == own:
+        config = _stored_config(job)
+        if record["format"] == 1 and current_identity(record["identity"], config, data) == own:
             return
-        if job.group:  # the sweep claimed it for these very settings
+        if job.group and not _first_difference(config, job.config, data):
             raise InputError(
                 "Its data has changed since the sweep began. "
                 "Repeat the command to train on the data as it is now."
@@ -40,6 +38,8 @@ def check_folder(job: Job, data: DataKey) -> None:
         )
         if identity(config, stored) == own:
             return
+    elif job.group:  # the folder's name says whose it is
+        return
     elif found := [name for name in RUN_FILES if (job.folder / name).exists()]:
         raise InputError(
             f"{job.folder} holds {', '.join(found)}, which this run did not write and would "
@@ -47,7 +47,7 @@ def check_folder(job: Job, data: DataKey) -> None:
         )
     else:
         return
-    difference = _first_difference(config, job.config, data) if config else ""
+    difference = _first_difference(config, job.config, data)
     raise InputError(
         f"{job.folder} holds a run with other settings or data{difference}. Choose another folder."
     )
@@ -83,6 +83,13 @@ def _record(job: Job) -> dict[str, Any] | None:
         raise
     except InputError:
         return None
+
+
+def _stored_config(job: Job) -> Config:
+    try:
+        return dict(read_yaml((job.folder / RECORD).with_name("config.yaml")))
+    except Exception:  # YAML and OmegaConf each have their errors for a damaged file
+        return {}
 
 
 def _first_difference(theirs: Config, ours: Config, data: DataKey) -> str:

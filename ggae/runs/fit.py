@@ -78,7 +78,8 @@ def run(jobs: Sequence[Job], source: Any = None) -> None:
         by_epoch = defaultdict(list)
         for job in jobs:
             if not is_whole(job):
-                warn_of_damage(job)
+                if folder.is_finished(job.folder) and not job.group:  # a sweep has said so
+                    warn_of_damage(job)
                 (job.folder / "result.json").unlink(missing_ok=True)
                 record_start(job)
                 repair(job, done := epochs_done(job))
@@ -101,12 +102,12 @@ def run_alone(job: Job, source: Any = None) -> None:
     build_trainer(job.config)
     folder.warn_of_changed_code([job])
     job = replace(job, name=title(job, []))
+    if not rank(job):
+        send_unsent([job])
     try:
         run([job], source)
     finally:
         wait_for_uploads()
-    if not rank(job):
-        send_unsent([job])
 
 
 def run_in_sweep(jobs: Sequence[Job], wait: bool = True) -> None:

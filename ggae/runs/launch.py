@@ -39,8 +39,10 @@ def launch(sweep: Path, jobs: Sequence[Job], launcher: Any) -> None:
         also = f", {len(queued)} in SLURM's queue" if queued else ""
         log.info("%d jobs to run, %d finished already%s, in %s", len(to_do), finished, also, sweep)
         for job in to_do:
-            warn_of_damage(job)
-            (job.folder / "result.json").unlink(missing_ok=True)
+            if is_finished(job.folder):
+                warn_of_damage(job)
+            else:  # an earlier failure is not this try's
+                (job.folder / "result.json").unlink(missing_ok=True)
         remember(sweep, dict.fromkeys(job.folder.name for job in to_do))
         if to_do and is_slurm(launcher):
             _submit(sweep, to_do, launcher)

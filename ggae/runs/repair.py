@@ -28,9 +28,8 @@ def damaged_files(job: Job) -> list[str]:
 
 
 def warn_of_damage(job: Job) -> None:
-    if is_finished(job.folder):
-        files = ", ".join(damaged_files(job))
-        log.warning("Missing or damaged in %s: %s. Making it again.", job.folder, files)
+    files = ", ".join(damaged_files(job))
+    log.warning("Missing or damaged in %s: %s. Making it again.", job.folder, files)
 
 
 def epochs_done(job: Job) -> int:

@@ -1,6 +1,5 @@
 """The SLURM task that each job of a sweep was given to, and what has become of it."""
 
-import getpass
 import os
 import shutil
 import subprocess
@@ -50,7 +49,7 @@ def remember(sweep: Path, tasks: Mapping[str, Task | None]) -> None:
     after = {name: task for name, task in before.items() if name not in tasks}
     for name, task in tasks.items():
         if task:
-            after[name] = {"id": task.id, "log": task.log, "user": getpass.getuser()}
+            after[name] = {"id": task.id, "log": task.log, "user": str(os.getuid())}
     if after != before:
         write_json(sweep / _FILE, {"sweep": str(sweep.resolve()), "tasks": after})
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import requests
 
-from ggae.runs.folder import is_finished, read_json, wandb_id
+from ggae.runs.folder import RECORD, is_finished, read_json, wandb_id
 from ggae.runs.job import Job, setting
 from ggae.runs.wandb_files import Outage, remove_records, unsent_mark
 
@@ -59,6 +59,7 @@ class Tracker:
                 self._mode = mode
                 _room.acquire()
                 self._thread.start()
+                _open.difference_update([old for old in _open if not old._thread.is_alive()])
                 _open.add(self)
 
     @classmethod
@@ -196,6 +197,8 @@ def wait_for_uploads() -> None:
         if tracker._mode == "offline":
             tracker._thread.join()  # it only writes a file
         elif tracker._thread.is_alive():
+            if outage := tracker._outage():
+                outage.report("W&B got stuck.")
             log.warning("W&B is stuck on %s. Repeat the command to send it.", tracker._folder)
         _open.discard(tracker)
 
@@ -204,7 +207,7 @@ def send_unsent(jobs: Iterable[Job]) -> None:
     """From their files, send finished jobs whose process ended before W&B had them."""
     for job in jobs:
         with _forgiving():
-            if is_finished(job.folder) and unsent_mark(job.folder, wandb_id(job.folder)).exists():
+            if _is_unsent(job.folder):
                 with (job.folder / "metrics.csv").open(newline="") as file:
                     rows = [{k: float(v) for k, v in r.items() if v} for r in csv.DictReader(file)]
                 metrics = read_json(job.folder / "result.json")["metrics"]
@@ -212,6 +215,11 @@ def send_unsent(jobs: Iterable[Job]) -> None:
                 tracker.send_history(rows)
                 tracker.finish(metrics, wait=False)
     wait_for_uploads()
+
+
+def _is_unsent(folder: Path) -> bool:
+    is_ours = (folder / RECORD).exists() and is_finished(folder)
+    return is_ours and unsent_mark(folder, wandb_id(folder)).exists()
 
 
 def choose_mode(logger: Mapping[str, Any]) -> str:

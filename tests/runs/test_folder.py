@@ -116,6 +116,16 @@ def test_a_copy_without_its_hidden_folder_is_still_that_run(train):
     assert before.items() < contents("copy").items()
 
 
+def test_a_sweep_copied_without_hidden_files_goes_on(train, results, capsys):
+    line = f"-m {RUN} seed=0,1 hydra/launcher=basic"
+    before = results(train(line, Path("sweep")))
+    shutil.copytree("sweep", "copy", ignore=shutil.ignore_patterns(".*"))
+    min(Path().glob("copy/*/result.json")).unlink()
+    after = results(train(line, Path("copy")))
+    assert "1 jobs to run, 1 finished" in capsys.readouterr().err
+    assert [result["metrics"] for result in after] == [result["metrics"] for result in before]
+
+
 @pytest.mark.parametrize("flag", ["", "-m"], ids=["run", "sweep"])
 def test_repeating_a_command_repairs_its_files(train, evaluate, results, flag):
     train(f"{flag} {RUN}", Path("out"))
