@@ -69,16 +69,17 @@ def best_table(sweep: Sweep, choices: Sequence[Choice]) -> Table:
         header += ["Best settings", "Tried"]
         for row, choice in zip(rows, choices, strict=True):
             row += [choice.words or ABSENT, str(choice.among)]
-        note += " Settings are chosen on validation data alone, which flatters that figure only."
+        note += (
+            " Settings are chosen by the validation figure alone, so only that one is flattered."
+        )
     table = Table(
         "The best settings" if has_settings else "Results", header, rows, 2 + has_settings
     )
     table = _with_figures(sweep, table, [choice.runs for choice in choices], headline(sweep))
-    bold = set()
-    if has_settings and len(sweep.validation_metrics) > 1:
-        bold = {(row, table.header.index(title(c[SELECT]))) for row, c in enumerate(choices)}
-        note += " The figure that each model is chosen by is in bold."
-    return replace(table, note=note, name="best", bold=frozenset(bold))
+    for row, choice in zip(table.rows, choices, strict=True):
+        for metric in set(sweep.validation_metrics) - {choice[SELECT]}:  # another model's
+            row[table.header.index(title(metric))] = ABSENT
+    return replace(table, note=note, name="best")
 
 
 def main_table(sweep: Sweep, in_full: bool = False) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from ggae.metrics import HEADLINE, HIGHER, NEITHER, describe, title
@@ -12,6 +13,8 @@ from ggae.report.tables import Table, estimate, groups, number, spread
 
 _BASELINES = {
     "model": ("heuristic", "cloud_pca", "ggva"),
+    "score": ("ra",),
+    "model.score": ("ra",),
     "ablation": ("base",),
     "arm": ("KL", "Tsallis 1", "Rényi 1"),
 }
@@ -63,7 +66,9 @@ def paired_differences(runs: pd.DataFrame, metric: str, at: Sequence[str] = ()) 
 
     Two runs are a pair if they also agree on the keys `at`.
     """
-    base, alike = baseline(runs), [DATA, *at, "seed"]
+    if not _has(runs, metric):
+        return
+    base, alike = baseline(runs.dropna(subset=metric)), [DATA, *at, "seed"]
     theirs = runs[runs[METHOD] == base].drop_duplicates(alike)[[*alike, metric]]
     pairs = runs[runs[METHOD] != base].merge(theirs, "inner", alike, suffixes=("", " base"))
     pairs["difference"] = pairs[metric] - pairs[f"{metric} base"]
@@ -82,7 +87,8 @@ def rank_tests(runs: pd.DataFrame, metric: str, at: Sequence[str] = ()) -> dict[
     tests = {}
     for names, part in groups(runs, at):
         by_cell = part.groupby([DATA, METHOD], sort=False)[metric]
-        means = by_cell.agg(lambda values: values.mean(skipna=False)).unstack().dropna()
+        means = by_cell.agg(lambda values: values.mean(skipna=False)).unstack()
+        means = means.dropna(axis=1, how="all").dropna()
         if len(means) >= MIN_DATA_SETS and means.shape[1] >= MIN_ARMS:
             where = ", ".join([title(metric), *map("{}={}".format, at, names)])
             tests[where] = friedman(means if describe(metric).direction == HIGHER else -means)
@@ -90,19 +96,22 @@ def rank_tests(runs: pd.DataFrame, metric: str, at: Sequence[str] = ()) -> dict[
 
 
 def rank_table(tests: dict[str, Friedman], name: str) -> Iterator[Table]:
-    rows = [
-        [
-            where,
-            "; ".join(f"{method} {rank:.2f}" for method, rank in test.ranks.sort_values().items()),
-            str(test.data_sets),
-            *map(number, (test.chi_squared, test.p, test.critical_difference)),
-        ]
-        for where, test in tests.items()
+    """A column a test: the methods' mean ranks, and below them its statistics."""
+    if not tests:
+        return
+    ranks = pd.DataFrame({where: test.ranks for where, test in tests.items()})
+    ranks = ranks.sort_values(next(iter(tests)))
+    rows = [[method, *(number(r, like=10) for r in own)] for method, own in ranks.iterrows()]
+    rows += [
+        ["Data sets", *(str(test.data_sets) for test in tests.values())],
+        ["χ²", *(number(test.chi_squared) for test in tests.values())],
+        ["p", *(number(test.p) for test in tests.values())],
+        ["Critical difference", *(number(test.critical_difference) for test in tests.values())],
     ]
-    header = ["Metric", "Mean ranks (1 is best)", "Data sets", "χ²", "p", "Critical difference"]
-    if rows:
-        note = "The critical difference is Nemenyi's, at the 5% level."
-        yield Table("Friedman's test over data sets", header, rows, 2, note, name)
+    is_best = (ranks == ranks.min()).to_numpy()
+    bold = frozenset((row, column + 1) for row, column in np.argwhere(is_best).tolist())
+    note = "Rank 1 is best. The critical difference is Nemenyi's, at the 5% level."
+    yield Table("Mean ranks and Friedman's test", [METHOD, *tests], rows, 1, note, name, bold)
 
 
 def file_name(metric: str) -> str:

@@ -10,13 +10,12 @@ from matplotlib.figure import Figure
 from ggae.metrics import title
 from ggae.report.choice import choose, chosen_runs
 from ggae.report.page import Picture
-from ggae.report.panels import RED, Styles, data_set_panels, finish, scale_to
+from ggae.report.panels import RED, Styles, data_set_panels, finish, scale_to, setting_axis
 from ggae.report.statistics import Friedman, interval
 from ggae.report.sweep import DATA, METHOD, MODEL, SELECT, Sweep
 from ggae.report.tables import groups
 
 MAX_LINES = 24
-MAX_TICKS = 5
 
 
 def curve(sweep: Sweep, styles: Styles, metric: str, x: str) -> Iterator[Picture]:
@@ -44,10 +43,7 @@ def curve(sweep: Sweep, styles: Styles, metric: str, x: str) -> Iterator[Picture
             mark_best(axes, best[x].iloc[0], best[metric].mean())
         if x == "q":
             _mark_orders(axes, sweep.ok[sweep.ok[DATA] == name], metric, sweep)
-        scale_to(axes, "x", runs[x], ratio=9)
-        if runs[x].nunique() <= MAX_TICKS:
-            axes.set_xticks(values := runs[x].unique(), [f"{value:g}" for value in values])
-            axes.xaxis.minorticks_off()
+        setting_axis(axes, runs[x])
         if metric == "final/kl":
             scale_to(axes, "y", part[metric], ratio=10)
         else:

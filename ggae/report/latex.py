@@ -7,6 +7,7 @@ from ggae.report.tables import ABSENT, Table
 
 LINE_CHARACTERS = 105  # a line of these shrinks to a legible size; wider tables are cut in blocks
 PAGE_ROWS = 36
+CELL_CHARACTERS = 36  # a longer cell is broken into lines
 _COLUMN_GAP = 2  # characters
 _CONTINUED = r"\addtocounter{table}{-1}\caption[]{Continued.}"
 
@@ -88,7 +89,10 @@ def _cell(table: Table, row: int, column: int) -> str:
     text = table.rows[row][column]
     if column >= table.labels and text != ABSENT:
         text = re.sub(r"^-", "−", text)
-    text = escaped(text)
+    is_long = len(text) > CELL_CHARACTERS
+    text = (
+        rf"\parbox[t]{{15em}}{{\raggedright {escaped(text)}\strut}}" if is_long else escaped(text)
+    )
     return rf"\textbf{{{text}}}" if (row, column) in table.bold else text
 
 
@@ -99,7 +103,7 @@ def _line(cells: list[str]) -> str:
 def _blocks(table: Table) -> list[list[int]]:
     """The columns of each of the fewest equal parts that fit a line. Each repeats the labels."""
     columns = zip(table.header, *table.rows, strict=True)
-    widths = [max(map(len, cells)) + _COLUMN_GAP for cells in columns]
+    widths = [min(max(map(len, cells)), CELL_CHARACTERS) + _COLUMN_GAP for cells in columns]
     labels, figures = list(range(table.labels)), range(table.labels, len(widths))
     blocks = [labels]
     room = max(LINE_CHARACTERS, 2.2 * sum(widths[: table.labels]))  # or it would be mostly labels

@@ -17,6 +17,7 @@ from ggae.report.sweep import DATA, METHOD, MODEL, Sweep
 OKABE_ITO = ("#000000", "#D55E00", "#E69F00", "#009E73", "#CC79A7", "#0072B2", "#56B4E9", "#999999")
 BLUE, RED = OKABE_ITO[5], OKABE_ITO[1]
 MAX_COLUMNS = 4
+MAX_TICKS = 5
 _MARKERS, _DASHES = "osD^vP<X", ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 
 
@@ -106,3 +107,11 @@ def scale_to(axes: Axes, axis: str, values: pd.Series, ratio: float = 20) -> Non
         ticks = axes.xaxis if axis == "x" else axes.yaxis
         ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ticks.set_minor_formatter(NullFormatter())
+
+
+def setting_axis(axes: Axes, values: pd.Series) -> None:
+    """Fit the x axis to a setting, with a tick at each of its values if they are few."""
+    scale_to(axes, "x", values, ratio=9)
+    if values.nunique() <= MAX_TICKS:
+        axes.set_xticks(values.unique(), [f"{value:g}" for value in values.unique()])
+        axes.xaxis.minorticks_off()

@@ -67,7 +67,7 @@ def _graph_verdict(run: Run, metrics: Mapping[str, float]) -> list[str]:
             for part in ("train", "test")
         )
         if train.dtype.kind == "f":
-            beside = f"R² {probe:.3f}. The mean of the targets would get 0"
+            beside = f"R² {probe:.3f}. The mean of the targets would get about 0"
         else:
             share = (test == pd.Series(train).mode()[0]).mean()
             beside = f"accuracy {probe:.3f}. The commonest class would get {share:.3f}"
@@ -110,8 +110,11 @@ def _links(run: Run) -> Section:
     if graph.num_nodes <= MAX_OVERALL_NODES:
         links, which = run.links(LINKS), "of the whole graph"
     else:
-        hubs = graph.id_array[np.argsort(-graph.degrees(), kind="stable")[:HUBS]]
-        links, which = run.links(LINKS // HUBS, hubs), f"for the {HUBS} nodes with the most edges"
+        kind = graph.kind_names[0] if graph.kind_names else None
+        degrees = graph.degrees() * (1 if graph.node_kinds is None else graph.node_kinds == 0)
+        hubs = graph.id_array[np.argsort(-degrees, kind="stable")[:HUBS]]
+        links = run.links(LINKS // HUBS, hubs)
+        which = f"for the {HUBS} {f'{kind} ' if kind else ''}nodes with the most edges"
     rows = links.assign(score=links["score"].map(number)).astype(str).to_numpy().tolist()
     header = [name.replace("_", " ").capitalize() for name in links]
     note = f"The best {which}. A score ranks pairs, and is no probability. task=links gives more."

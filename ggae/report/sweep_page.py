@@ -111,24 +111,24 @@ def _troubles(sweep: Sweep) -> Section:
 
 
 def _methods(sweep: Sweep, runs: pd.DataFrame, styles: Styles, figures: list[Picture]) -> Section:
-    """Each method at its best settings. A lone method on one data set is in the answer already."""
-    if max(runs[METHOD].nunique(), runs[DATA].nunique()) < 2:
-        return Section("Methods", [])
+    """Each method at its best settings."""
+    if runs.empty:
+        return Section("Methods compared", [])
     tables = list(comparisons.method_tables(sweep, runs, headline(sweep)))
-    further = [metric for metric in further_metrics(sweep) if runs[metric].nunique() > 1]
-    more = list(comparisons.method_tables(sweep, runs, further))
-    if runs[METHOD].nunique() == 1:
-        return Section("Data sets compared", tables[:1], [*tables[1:], *more])
+    more = list(comparisons.method_tables(sweep, runs, further_metrics(sweep)))
+    if runs[METHOD].nunique() == 1:  # nothing to compare, and the answer has the headline figures
+        if runs[DATA].nunique() > 1:
+            return Section("By data set", [], [*tables, *more], "A table for each metric")
+        return Section("Further metrics", more if sweep.is_search or not sweep.settings else [])
     differences = [t for m in scores(sweep) for t in comparisons.paired_differences(runs, m)]
     ranks = _ranks(sweep, runs, styles, at=[])
     return Section("Methods compared", [*tables, *ranks], [*differences, *figures, *more])
 
 
 def _every_setting(sweep: Sweep, styles: Styles, figures: list[Picture]) -> Section:
+    if not sweep.settings:  # its rows would be those of the answer
+        return Section("Every setting", [])
     table = main_table(sweep, in_full=True)
-    if not sweep.settings:  # its rows are those of the answer
-        has_more = further_metrics(sweep) and len(table.rows) == 1
-        return Section("Every metric", [table] if has_more else [])
     if sweep.is_search:
         return Section("Every trial", [*figures, table])
     metrics = [*scores(sweep), "best/test_size_error"]

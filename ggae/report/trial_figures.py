@@ -11,7 +11,7 @@ from ggae.metrics import merit, title
 from ggae.report.choice import Choice
 from ggae.report.figures import mark_best
 from ggae.report.page import Picture
-from ggae.report.panels import BLUE, finish, grid, scale_to
+from ggae.report.panels import BLUE, finish, grid, setting_axis
 from ggae.report.sweep import DATA, MODEL, SELECT, Sweep, is_number, label, varying
 from ggae.report.tables import groups
 
@@ -56,7 +56,7 @@ def by_setting(sweep: Sweep, choice: Choice) -> Picture:
     for axes, key in zip(panels, keys, strict=True):
         if is_number(trials[key]):
             _points(axes, trials[key].to_numpy(), trials)
-            scale_to(axes, "x", trials[key], ratio=10)
+            setting_axis(axes, trials[key].dropna())
         else:
             places, names = pd.factorize(trials[key].map(label), sort=True)
             _points(axes, places, trials)

@@ -35,7 +35,12 @@ def test_a_data_set_with_a_failed_job_is_not_ranked(made_up):
     grid = {**ARMS, "c": [1, 10], "seed": [0, 1]}
     bad, scores = {"dataset": "ba", "arm": "kl", "c": 1, "seed": 1}, noise()
     runs = collect(made_up(grid, lambda job: None if job == bad else scores(job))).runs
-    assert list(comparisons.rank_tests(runs, "best/test_auc", at=["c"])) == ["Test AUC, c=10"]
+    (table,) = comparisons.rank_table(comparisons.rank_tests(runs, "best/test_auc", ["c"]), "")
+    assert table.header == ["Method", "Test AUC, c=10"]
+    means = runs.query("c == 10").pivot_table("best/test_auc", "dataset", "arm")
+    ranks = means.rank(axis=1, ascending=False).mean()
+    assert table.rows[0] == [ranks.idxmin(), f"{ranks.min():.2f}"] and (0, 1) in table.bold
+    assert dict(table.rows)["p"] == f"{scipy.stats.friedmanchisquare(*means.T.values).pvalue:.3f}"
 
 
 def test_the_papers_table_has_methods_down_and_the_best_in_bold(made_up):
@@ -89,7 +94,13 @@ def test_an_ablation_stands_beside_its_own_figure(made_up):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_any_table_compiles_and_fits_the_page(tmp_path):
-    names = ["[a]_b & c%", r"\input{x} #$^~<>|" + '"', "Erdős–Rényi χ² 图 ǖ ðą\x01", "*"]
+    names = [
+        "[a]_b & c%",
+        r"\input{x} #$^~<>|" + '"',
+        "Erdős–Rényi χ² 图 ǖ ðą\x01",
+        "*",
+        "word " * 40,
+    ]
     tables = [
         Table(names[1], ["a", *names], [[name, *names] for name in names], 1, names[2], "text"),
         Table("Long", list("abcdefghijkl"), [["-0.123 ± 0.456"] * 12] * 90, 2, "", "long"),

@@ -3,11 +3,13 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import ggae
 from ggae.geogae.datamodule import CollectionDataModule
 from ggae.geogae.pca import CloudPCA
+from ggae.report import run_page
 from ggae.vector_map import map_pictures
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
@@ -36,6 +38,17 @@ def test_a_node_level_run_has_a_page(tmp_path, evaluate):
         "68 edges to train on, 3 for validation, 7 to test",
     ):
         assert part in html.unescape(page)
+
+
+def test_a_large_graph_shows_the_links_of_its_hubs(tmp_path, evaluate, monkeypatch):
+    monkeypatch.setattr(run_page, "MAX_OVERALL_NODES", 10)
+    pairs = [(user, 2 * user + step) for user in range(12) for step in range(user + 1)]
+    likes = pd.DataFrame(pairs, columns=["user", "item"])
+    run = ggae.fit(likes, "model=heuristic", "dataset.bipartite=true", out=tmp_path)
+    evaluate(run.folder, "task=report")
+    rows = (tmp_path / "report" / "tables" / "links.md").read_text().splitlines()[4:14]
+    assert {row.split("|")[1].strip() for row in rows} == {"7", "8", "9", "10", "11"}
+    assert "<h1>Heuristic on your data</h1>" in page_of(tmp_path / "report")
 
 
 def test_a_model_without_vectors_or_training_has_a_page(train, evaluate):
