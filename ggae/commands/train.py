@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from ggae.commands.terminal import resume_note, say, show_files, show_table
 from ggae.report.tables import metric_table
 from ggae.runs import fit
-from ggae.runs.catalogue import is_shipped, targets_in
+from ggae.runs.catalogue import outside_modules
 from ggae.runs.compose import resolve_job
 from ggae.runs.folder import RECORD, read_json
 from ggae.runs.job import Job, title
@@ -50,7 +50,6 @@ def train_one(config: DictConfig, started: float) -> None:
         if result["error"]:
             sys.exit(f"The run failed. {result['error']}\nIts log is {folder / 'train.log'}")
         show_table(metric_table(title(job, []), result["metrics"]))
-        outside = [target for target in targets_in(job.config) if not is_shipped(target)]
         if job.config["dataset"]["level"] == "node":
-            say(*verdict(Run(folder, trust=[target.rpartition(".")[0] for target in outside])))
+            say(*verdict(Run(folder, trust=outside_modules(job.config))))
         show_files(folder)

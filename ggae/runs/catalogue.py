@@ -27,6 +27,11 @@ def is_shipped(target: str) -> bool:
     return any(target in shipped(group).values() for group in _GROUPS)
 
 
+def outside_modules(config: Any) -> list[str]:
+    """Those that a user's own command names, and so trusts."""
+    return [target.rpartition(".")[0] for target in targets_in(config) if not is_shipped(target)]
+
+
 def targets_in(config: Any) -> Iterator[str]:
     """Every import path in a config or in a model's settings.
 

@@ -1,5 +1,6 @@
 """`ggae.fit`: what `train.py` does for one run, on data that may be in memory."""
 
+import logging
 import os
 import re
 from datetime import datetime
@@ -12,7 +13,7 @@ from lightning.pytorch.utilities.seed import isolate_rng
 from ggae.data.graph import as_graphs
 from ggae.errors import InputError
 from ggae.runs.build import is_distributed, model_class, source_arguments
-from ggae.runs.catalogue import CONF, is_shipped, read_yaml, shipped, targets_in
+from ggae.runs.catalogue import CONF, outside_modules, read_yaml, shipped
 from ggae.runs.compose import compose_config, quoted
 from ggae.runs.fit import run_alone
 from ggae.runs.folder import read_json
@@ -20,6 +21,9 @@ from ggae.runs.inputs import holds_collection, is_table_or_file, many_graphs, on
 from ggae.runs.job import Job
 from ggae.runs.run import Run
 from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
+from ggae.runs.verdict import verdict
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MODELS = {"node": "link_ranker", "graph": "geogae_plus"}
 _DATA_SETS = {"node": "graph_file", "graph": "collection_file"}
@@ -61,8 +65,10 @@ def fit(data: Any, *overrides: str, out: str | os.PathLike[str] | None = None) -
     if error := read_json(folder / "result.json")["error"]:
         logged = (folder / "train.log").read_text("utf-8")
         raise RuntimeError(f"The run failed. {error}\n{logged.rpartition('The traceback:')[2]}")
-    outside = [target for target in targets_in(config) if not is_shipped(target)]
-    return Run(folder, trust=[target.rpartition(".")[0] for target in outside])
+    run = Run(folder, trust=outside_modules(config))
+    for line in verdict(run):
+        log.info("%s", line)
+    return run
 
 
 def _describe(data: Any, given: dict[str, str]) -> tuple[str, list[str]]:

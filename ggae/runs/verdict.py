@@ -30,7 +30,7 @@ def verdict(run: Run) -> list[str]:
         f"Test MRR {own:.3f} {relation} the best heuristic's {theirs:.3f} "
         f"(model=heuristic model.score={baseline['score']}) on the same split."
     ]
-    if own < theirs - margin and type(run.model).__name__ != "LinkRanker":
+    if own < theirs - margin and run.model.select != "val_mrr":
         lines.append("For links to act on, try model=link_ranker.")
     if run.data.graph.num_nodes > MAX_CANDIDATES:
         lines.append(f"Both rank each edge among a sample of {MAX_CANDIDATES:,} nodes.")
