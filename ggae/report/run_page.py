@@ -29,8 +29,7 @@ _CONFIG_GROUPS = ("seed", "model.", "divergence.", "dataset.", "split.", "traine
 
 
 def write_run_report(run: Run, out: Path) -> None:
-    result = read_json(run.folder / "result.json")
-    config = result["config"]
+    config = read_json(run.folder / "result.json")["config"]
     name = f"{model_name(config['model'])} on {data_set_name(config['dataset'])}"
     metrics = run.metrics
     if run.level == "graph" and "best/test_f1_swapped" not in metrics:  # a run of format 1
@@ -47,8 +46,7 @@ def write_run_report(run: Run, out: Path) -> None:
             Section("What was read", what_was_read(run.data, config)),
             Section("Every metric", every, [_settings(config)], "The settings"),
         ]
-        seconds = f"{result['fit_seconds']:,.{int(result['fit_seconds'] < 10)}f}"
-        subtitle = f"{run.folder.resolve().name}: seed {config['seed']}, fitted in {seconds} s."
+        subtitle = f"The run {run.folder.resolve().name}, with seed {config['seed']}."
         write_page(out, name, subtitle, sections)
 
 
@@ -81,7 +79,7 @@ def _map(run: Run) -> Iterator[Picture]:
 
 
 def _learning_curves(run: Run, config: Mapping[str, Any]) -> Iterator[Picture]:
-    """The loss and the validation metric, with the epoch at which that was best."""
+    """The loss and the validation metric, and the epoch whose weights are scored."""
     history, selected = pd.read_csv(run.folder / "metrics.csv"), validation_metric(config)
     select = selected.removeprefix("best/")
     columns = [name for name in ("loss", select, "kl") if name in history]
