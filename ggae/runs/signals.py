@@ -1,12 +1,15 @@
 """Ctrl-C and SIGTERM as one exception."""
 
+import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
+_RESEND_SECONDS = 0.05
 
 
 class Interrupted(BaseException):
@@ -23,9 +26,22 @@ def handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[d
     if threading.current_thread() is not threading.main_thread():
         numbers = ()  # signals reach only the main thread
     previous = {number: signal.signal(number, handler) for number in numbers}
+    usual_hook = sys.unraisablehook
+
+    def send_again(lost: Any) -> None:
+        """Python drops an exception that is raised while some object's `__del__` runs."""
+        if isinstance(lost.exc_value, Interrupted):
+            threading.Timer(_RESEND_SECONDS, os.kill, (os.getpid(), lost.exc_value.args[0])).start()
+        else:
+            usual_hook(lost)
+
     try:
+        if previous:
+            sys.unraisablehook = send_again
         yield previous
     finally:
+        if previous:
+            sys.unraisablehook = usual_hook
         for number, old in previous.items():
             signal.signal(number, old)
 

@@ -14,7 +14,7 @@ import pytest
 
 import ggae.cli
 from ggae.runs import fit
-from ggae.runs.signals import interrupt
+from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
 
 ROOT = Path(__file__).parents[2]
 RUN = "dataset=karate trainer.max_epochs=2"
@@ -106,6 +106,16 @@ def test_ctrl_c_during_start_up(tmp_path, library):
         time.sleep(0.002)
     os.killpg(process.pid, signal.SIGINT)  # a terminal sends it to the helpers too
     assert (process.communicate(timeout=120)[1], process.returncode) == ("Interrupted.\n", 130)
+
+
+def test_a_signal_that_arrives_in_a_finalizer_is_not_lost():
+    class Unlucky:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(Interrupted), handling(STOPS, interrupt):
+        Unlucky()
+        time.sleep(10)
 
 
 @pytest.mark.parametrize(
