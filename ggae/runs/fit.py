@@ -84,10 +84,9 @@ def run(jobs: Sequence[Job], source: Any = None) -> None:
                 record_start(job)
                 repair(job, done := epochs_done(job))
                 by_epoch[done].append(job)
-        facts = {"fingerprint": key.fingerprint, "ids_and_split": key.rest, **data.counts()}
         for done, alike in by_epoch.items():
             with logging_to([job.folder for job in alike]):
-                _run_stack(alike, data, done, facts)
+                _run_stack(alike, data, done, key)
 
 
 def run_alone(job: Job, source: Any = None) -> None:
@@ -154,7 +153,7 @@ def prepare(job: Job, source: Any = None) -> None:
     build_model([job.config], data).prepare(data)
 
 
-def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, facts: dict[str, Any]) -> None:
+def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, key: DataKey) -> None:
     trackers: list[Tracker] = []
     try:
         trackers.extend(Tracker.for_job(job) for job in jobs)
@@ -173,6 +172,7 @@ def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, facts: dict[str
                 {"error": failures[arm]} if arm in failures else _score(job, data, device, tracker)
             )
             log.debug("%s: %s", job.name, outcome)
+            facts = {"fingerprint": key.fingerprint, "ids_and_split": key.rest, **data.counts()}
             folder.write_result(job, facts, **outcome)
             tracker.finish(outcome.get("metrics"), failed="error" in outcome, wait=False)
     finally:

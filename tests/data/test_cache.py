@@ -30,7 +30,7 @@ def upstream(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setattr(benchmarks, "NETZSCHLEUDER", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("GGAE_CACHE", str(tmp_path / "cache"))
-        monkeypatch.delenv("GGAE_MIRROR", raising=False)
+        monkeypatch.delenv("GGAE_MIRROR")
         yield archive
         server.shutdown()
 
@@ -69,7 +69,7 @@ def mishaps(upstream, monkeypatch):
             handler.send_error(mishap)
 
     monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "do_GET", answer)
-    monkeypatch.setattr(cache, "RETRY_SECONDS", (0, 0), raising=False)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", (0, 0))
     return planned
 
 

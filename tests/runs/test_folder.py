@@ -48,6 +48,7 @@ def test_the_users_own_files_are_never_replaced(train, name):
 def test_a_run_may_share_a_folder_with_other_files(train):
     Path(".hydra").mkdir()
     Path(".hydra/config.yaml").write_text("another: program")
+    Path(".lock").write_text("another program's")
     before = contents(".")
     train(RUN, ".")
     assert before.items() < contents(".").items()

@@ -41,6 +41,11 @@ def test_a_run_ends_with_its_verdict_and_the_way_to_its_report(run, train, capsy
     assert "the best heuristic's" in shown and f"evaluate.py run={run} task=report" in shown
 
 
+def test_the_result_has_the_counts_that_training_adds(train, results):
+    (result,) = results(train("model=cloud_pca dataset.limit=30 model.latent_dim=4"))
+    assert result["data"]["graphs"] == 30 and "inexact_clouds" in result["data"]
+
+
 def test_evaluate_repeats_the_metrics(run, evaluate, results, tmp_path):
     evaluate(run, f"out={tmp_path / 'again.json'}")
     assert (

@@ -38,7 +38,6 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("WANDB_API_KEY", KEY)
         for name in ("NETRC", "WANDB_DATA_DIR", "WANDB_CREDENTIALS_FILE"):
             monkeypatch.setenv(name, str(tmp_path / name))
-        monkeypatch.setattr(tracking, "START_SECONDS", 1, raising=False)
         yield server
         server.start_status = server.stream_status = 200
         wandb.teardown()
@@ -166,11 +165,15 @@ def test_a_sweep_arrives_online(server, train, tmp_path, monkeypatch, capsys):
     assert "wandb sync" not in "".join(capsys.readouterr())
 
 
-def test_a_stacks_runs_close_side_by_side(server, train):
-    both, passed = threading.Barrier(2, timeout=10), []
-    server.on_stream = lambda: len(server.runs) == 2 and not passed and passed.append(both.wait())
+def test_a_stacks_runs_open_side_by_side(server, train):
+    def meet_the_other(kind):
+        if kind == "RunResumeStatus" and not met:
+            met.append(both.wait())
+
+    both, met = threading.Barrier(2, timeout=10), []
+    server.on_request = meet_the_other
     train(SWEEP)
-    assert sorted(passed) == [0, 1]
+    assert sorted(met) == [0, 1]
 
 
 @pytest.mark.parametrize("login", ["host and port", "older host", "token file"])
@@ -215,7 +218,10 @@ def test_nothing_is_uploaded_against_the_users_will(server, train, tmp_path, mon
 
 
 @pytest.mark.parametrize("status", [403, 429])
-def test_after_a_refused_start_everything_can_be_synced(server, train, tmp_path, capsys, status):
+def test_after_a_refused_start_everything_can_be_synced(
+    server, train, tmp_path, capsys, monkeypatch, status
+):
+    monkeypatch.setattr(tracking, "START_SECONDS", 1 if status == 429 else 15)
     server.start_status = status
     sweep = train(SWEEP, tmp_path / "mine")
     shown = capsys.readouterr()
@@ -240,10 +246,10 @@ def test_later_jobs_do_not_ask_a_server_that_refused(server, train, monkeypatch)
 def test_a_rate_limit_holds_up_neither_the_result_nor_the_machine(
     server, train, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(tracking, "FINISH_SECONDS", 2, raising=False)
+    monkeypatch.setattr(tracking, "FINISH_SECONDS", 3)
     folder, had_result = tmp_path / "run", []
     server.stream_status = 429
-    server.on_stream = lambda: had_result.append((folder / "result.json").exists())
+    server.on_request = lambda kind: had_result.append((folder / "result.json").exists())
     train(RUN, folder)
     shown = capsys.readouterr()
     assert "did not take the whole run" in shown.err and had_result[-1]

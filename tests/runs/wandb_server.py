@@ -36,7 +36,7 @@ class WandbServer(ThreadingHTTPServer):
         self.url, self.latency = f"http://127.0.0.1:{self.server_port}", latency
         self.start_status = self.stream_status = 200
         self.runs, self.asked, self.credentials = {}, Counter(), set()
-        self.on_stream = lambda: None
+        self.on_request = lambda kind: None
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -51,7 +51,7 @@ class WandbServer(ThreadingHTTPServer):
         return run
 
     def stream(self, run_id, sent):
-        self.on_stream()
+        self.on_request("stream")
         if self.stream_status != 200:
             return self.stream_status, {}
         run, files = self.runs[run_id], sent.get("files", {})
@@ -64,6 +64,7 @@ class WandbServer(ThreadingHTTPServer):
 
     def query(self, operation, given):
         self.asked[operation] += 1
+        self.on_request(operation)
         if operation == "UpsertBucket" and self.start_status != 200:
             return self.start_status, {"errors": [{"message": "refused"}]}
         answer = getattr(self, f"_{operation}", None)
