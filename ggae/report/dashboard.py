@@ -25,7 +25,7 @@ def publish(sweep: Sweep, logger: Mapping[str, Any]) -> None:
 def _panels(wandb: Any, sweep: Sweep) -> dict[str, Any]:
     tables = {"results": main_table(sweep)}
     if choices := choose(sweep):
-        tables["best"] = best_table(sweep, choices)
+        tables["best settings"] = best_table(sweep, choices)
     panels = {key: wandb.Table(columns=t.header, data=t.rows) for key, t in tables.items()}
     return panels | (_scatters if sweep.is_search else _curves)(wandb, sweep)
 
