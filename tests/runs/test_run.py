@@ -119,7 +119,7 @@ def test_two_processes_make_one_run(start, tiny_geogae, results, evaluate, tmp_p
         GLOO_SOCKET_IFNAME="lo0" if os.uname().sysname == "Darwin" else "lo",
     )
     output = process.communicate(timeout=240)[0]
-    assert process.returncode == 0 and output.count("best/test_f1 ") == 1, output
+    assert process.returncode == 0 and output.count(" test_f1 ") == 1, output
     (folder,) = (tmp_path / "outputs").iterdir()
     assert len(list(folder.glob("wandb/offline-run-*"))) == 1
     assert len(json.loads((folder / "details.json").read_text())["test_sizes"]) == 4
