@@ -4,6 +4,7 @@ import math
 import warnings
 
 import numpy as np
+import sklearn
 import torch
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
@@ -60,10 +61,13 @@ def probe_metrics(mu: np.ndarray, labels: np.ndarray | None, seed: int) -> dict[
     shuffled = np.random.RandomState(seed).permutation(len(labels))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     fit, held = by_class[::2], by_class[1::2]
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+    ):
         guess = LogisticRegression(max_iter=1000).fit(mu[fit], labels[fit]).predict(mu[held])
         clusters = KMeans(len(classes), n_init=3, random_state=seed).fit_predict(mu)
-    return {
-        "probe_f1": float(f1_score(labels[held], guess, average="macro", zero_division=0)),
-        "probe_nmi": float(normalized_mutual_info_score(labels, clusters)),
-    }
+        return {
+            "probe_f1": float(f1_score(labels[held], guess, average="macro", zero_division=0)),
+            "probe_nmi": float(normalized_mutual_info_score(labels, clusters)),
+        }

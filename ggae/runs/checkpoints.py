@@ -1,6 +1,7 @@
 """Checkpoints: one pair of files a job, however many jobs train as the arms of one model."""
 
 import io
+import json
 import time
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -43,6 +44,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if isinstance(checkpoint, dict):  # an OrderedDict's attributes could shadow its methods
         checkpoint = dict(dict.items(checkpoint))
     check_format(checkpoint, path)
+    if isinstance(checkpoint.get("arms"), str):
+        checkpoint["arms"] = json.loads(checkpoint["arms"])
     return checkpoint
 
 
@@ -76,6 +79,8 @@ def write_checkpoints(
     last = checkpoint | header | {"fit_seconds": seconds}
     write_best(job, last)
     write_history(job.folder, history)
+    if "arms" in last:  # as JSON, since `weights_only` unpickles a long history slowly
+        last["arms"] = json.dumps(last["arms"])
     _write(last, job.folder / FILES["final"])
 
 
