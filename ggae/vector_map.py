@@ -67,7 +67,7 @@ def _of_nodes(model: Any, data: Any) -> tuple[np.ndarray, Colouring, int]:
     graph: Graph = data.graph
     z = model.embed(graph).cpu().numpy()
     if graph.node_labels is not None:
-        colouring = Colouring("Label", graph.node_labels, getattr(graph, "label_names", None))
+        colouring = Colouring("Label", graph.node_labels, graph.label_names)
     elif graph.node_kinds is not None:
         colouring = Colouring("Kind", graph.node_kinds, graph.kind_names)
     else:

@@ -19,7 +19,7 @@ from ggae.data.graph6 import GRAPH6, parse_graph6
 from ggae.data.graph_file import ignored, parse_file
 from ggae.data.graph_formats import FORMATS
 from ggae.data.molecules import read_sdf
-from ggae.data.parsed import Parsed, report, simple_edges
+from ggae.data.parsed import Parsed, keeping_reports, report, simple_edges
 from ggae.data.phrases import amount, listed
 from ggae.data.smiles_table import read_smiles_table
 from ggae.data.text_table import PARQUET
@@ -49,6 +49,13 @@ def load_graphs(
     path: str | Path | pd.DataFrame,
     target: Column | None = None,
     smiles_column: Column | None = None,
+) -> list[Graph]:
+    with keeping_reports() as read_as:
+        return [replace(graph, read_as=read_as) for graph in _read(path, target, smiles_column)]
+
+
+def _read(
+    path: str | Path | pd.DataFrame, target: Column | None, smiles_column: Column | None
 ) -> list[Graph]:
     try:
         if isinstance(path, pd.DataFrame):

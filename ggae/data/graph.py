@@ -36,6 +36,8 @@ class Graph:
     kind_names: tuple[str, str] | None = None
     edge_times: np.ndarray | None = None  # (E,) float64, the earliest of a repeated edge
     coding: list[Code] | None = None  # how a node table became `node_values`
+    label_names: list[str] | None = None  # what a file called each class of `node_labels`
+    read_as: list[str] | None = None  # how its files were understood; a collection shares one list
 
     @property
     def node_ids(self) -> list[str]:

@@ -22,7 +22,7 @@ from ggae.data.graph6 import GRAPH6, parse_graph6
 from ggae.data.graph_formats import FORMATS, parse
 from ggae.data.limits import check_counts
 from ggae.data.node_features import NodeOptions, Source, describe_nodes
-from ggae.data.parsed import Parsed, report, simple_edges
+from ggae.data.parsed import Parsed, keeping_reports, report, simple_edges
 from ggae.data.phrases import amount, listed
 from ggae.data.table import from_frame
 from ggae.data.text_table import read_table
@@ -84,23 +84,25 @@ def load_graph(
     pa.default_memory_pool().release_unused()  # the text, which NumPy could not use again
     edges, dropped = simple_edges(parsed.pairs, len(parsed.ids))
     name = source if isinstance(source, Path) else "The DataFrame"
-    report(name, _summary(parsed, len(edges)), [*dropped, *parsed.notes, *ignored(parsed)])
-
     labels = None if isinstance(labels, str) and not labels else labels
-    nodes = describe_nodes(
-        parsed, NodeOptions(features, labels, id_column, feature_columns, coding)
-    )
+    with keeping_reports() as read_as:
+        report(name, _summary(parsed, len(edges)), [*dropped, *parsed.notes, *ignored(parsed)])
+        nodes = describe_nodes(
+            parsed, NodeOptions(features, labels, id_column, feature_columns, coding)
+        )
     graph = Graph(
         len(nodes.graph.ids),
         edges,
         node_values=nodes.values,
-        node_labels=nodes.labels,
+        node_labels=nodes.labels.codes if nodes.labels else None,
         ids=nodes.graph.ids,
         value_names=feature_names(nodes.coding or ()) or None,
         node_kinds=nodes.graph.kinds,
         kind_names=parsed.kind_names,
         edge_times=parsed.times,
         coding=nodes.coding,
+        label_names=nodes.labels.names if nodes.labels else None,
+        read_as=read_as,
     )
     is_ready = nodes.graph is parsed and parsed.times is None  # which saves a second sort
     return graph if is_ready else with_edges(graph, nodes.graph.pairs)

@@ -11,7 +11,7 @@ import pandas as pd
 from ggae.data.coding import Code
 from ggae.data.column_names import Column, matches
 from ggae.data.files import suffix_of
-from ggae.data.node_table import NodeTable, classes, read_node_table, table_features
+from ggae.data.node_table import Classes, NodeTable, classes, read_node_table, table_features
 from ggae.data.parsed import Parsed, report
 from ggae.data.phrases import amount, listed
 from ggae.data.sparse_features import SPARSE, read_sparse_features
@@ -37,7 +37,7 @@ class Described:
     graph: Parsed  # with the nodes that only the features name
     values: np.ndarray | None = None  # (N, k)
     coding: list[Code] | None = None
-    labels: np.ndarray | None = None  # (N,)
+    labels: Classes | None = None
 
 
 def describe_nodes(graph: Parsed, options: NodeOptions) -> Described:
@@ -66,7 +66,7 @@ def describe_nodes(graph: Parsed, options: NodeOptions) -> Described:
     nodes = read_node_table(_found(labels, graph), graph, id_column)
     column, names = nodes.label_column(), nodes.table.names
     found = nodes.labels(graph, column)
-    summary = f"classes of {(found >= 0).sum():,} nodes in column {names[column]}"
+    summary = f"classes of {(found.codes >= 0).sum():,} nodes in column {names[column]}"
     report(nodes.table.source, f"{summary}, ids in column {names[nodes.key]}", nodes.table.notes)
     return replace(described, labels=found)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,11 @@ from ggae.errors import InputError
 
 _LABELS = ("label", "class", "y", "category", "group", "community")
 _SAMPLE = 1000  # rows by which columns that cannot be the key are told
+
+
+class Classes(NamedTuple):
+    codes: np.ndarray  # numbers in the sorted order of the names, and −1 for a gap
+    names: list[str]
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class NodeTable:
             raise InputError(f"{self.table.source}: name the column of classes 'label'.")
         return columns[0]
 
-    def labels(self, graph: Parsed, column: int) -> np.ndarray:
+    def labels(self, graph: Parsed, column: int) -> Classes:
         cells = np.append(self.table.column(column).to_numpy(), "")
         return classes(cells[self.rows_of(graph)])
 
@@ -67,8 +72,7 @@ def table_features(
     return values, list(codes.values()), notes + more
 
 
-def classes(values: Any) -> np.ndarray:
-    """Class numbers in sorted order, and −1 for a node without a class."""
+def classes(values: Any) -> Classes:
     series = pd.Series(values, dtype=object).replace("", None)
     numbers = pd.to_numeric(series, errors="coerce")
     words = series[numbers.isna()].dropna().map(str)
@@ -76,7 +80,7 @@ def classes(values: Any) -> np.ndarray:
     keys = numbers if is_numeric else series.map(str, na_action="ignore")
     codes, names = pd.factorize(keys, sort=True)
     warn_of_lookalikes("The classes", pa.array(map(str, names), pa.string()))
-    return codes
+    return Classes(codes, [f"{name:.12g}" if is_numeric else name for name in names])
 
 
 def read_node_table(

@@ -10,6 +10,8 @@ import numpy as np
 from ggae.data.coding import Code
 from ggae.data.graph import EDGE_FIELDS, NODE_FIELDS, Graph
 
+_SHARED = ("label_names", "read_as")  # the same for all graphs, and no part of the fingerprint
+
 
 def pack(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
     arrays = {
@@ -23,6 +25,9 @@ def pack(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
             arrays[field] = np.array(values) if whole else np.concatenate(values)
     if all(graph.coding for graph in graphs):
         arrays["coding"] = np.array([json.dumps(graph.coding) for graph in graphs])
+    for field in _SHARED:
+        if texts := getattr(graphs[0], field):
+            arrays[field] = np.array(json.dumps(texts))
     if targets := [graph.target for graph in graphs if graph.target is not None]:
         arrays["target"] = np.array(targets)
         if len(targets) < len(graphs):
@@ -46,6 +51,8 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
         columns["kind_names"] = list(map(tuple, arrays["kind_names"].tolist()))
     if "coding" in arrays:
         columns["coding"] = [[Code(*code) for code in json.loads(c)] for c in arrays["coding"]]
+    for field in arrays.keys() & _SHARED:
+        columns[field] = [json.loads(str(arrays[field]))] * len(arrays["num_nodes"])
     if "name" in arrays:
         columns["name"] = arrays["name"].tolist()
     rows = zip(*columns.values(), strict=True)

@@ -4,7 +4,9 @@ import itertools
 import logging
 from array import array
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,8 @@ from ggae.data.phrases import amount, listed
 from ggae.data.threads import threaded_map
 
 log = logging.getLogger(__name__)
+
+_reported: ContextVar[list[str]] = ContextVar("reported")
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,19 @@ def simple_edges(pairs: np.ndarray, num_nodes: int) -> tuple[np.ndarray, list[st
 def report(source: object, summary: str, notes: Sequence[str]) -> None:
     """One line on how a file was read. It is a warning if anything was dropped or assumed."""
     name = source.name if isinstance(source, Path) else source
-    line = "; ".join([summary, *notes])
-    log.log(logging.WARNING if notes else logging.INFO, "%s: %s.", name, line)
+    line = f"{name}: {'; '.join([summary, *notes])}."
+    log.log(logging.WARNING if notes else logging.INFO, "%s", line)
+    _reported.get([]).append(line)
+
+
+@contextmanager
+def keeping_reports() -> Iterator[list[str]]:
+    """Yield a list that gets each line of `report` within the block."""
+    token = _reported.set([])
+    try:
+        yield _reported.get()
+    finally:
+        _reported.reset(token)
 
 
 def _without_repeats(ordered: np.ndarray) -> np.ndarray:

@@ -149,11 +149,11 @@ def _targets(table: Table, k: int) -> tuple[list[np.ndarray | None], str, list[s
         distinct = np.unique(values[~np.isnan(values)])
         if (distinct % 1).any() or len(distinct) > _MAX_CLASSES:
             return [None if np.isnan(y[0]) else y for y in values[:, None]], "numbers", notes
-        codes = classes(numbers.values)
+        codes = classes(numbers.values).codes
     else:
         cells = table.column(k)
         words = (pc.utf8_lower(cells) if is_boolean(cells) else cells).to_numpy()
-        codes = classes(np.where(is_among(cells, GAPS), "", words))
+        codes = classes(np.where(is_among(cells, GAPS), "", words)).codes
     count, rows = codes.max() + 1, np.count_nonzero(codes >= 0)
     if not count:
         raise InputError(f"{table.source}: column {name} is empty.")

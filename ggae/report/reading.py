@@ -21,7 +21,7 @@ def what_was_read(data: Any, config: Mapping[str, Any]) -> list[Part]:
         f"{'from files' if kind == 'files' else kind}: {train:,} {unit.strip('_') or 'graphs'} "
         f"to train on, {val:,} for validation, {test:,} to test"
     )
-    account = getattr(data.graphs[0], "read_as", None) or []
+    account = data.graphs[0].read_as or []
     return [*account, Table("", ["", ""], [list(fact) for fact in facts.items()], 2)]
 
 

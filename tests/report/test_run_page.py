@@ -40,6 +40,21 @@ def test_a_node_level_run_has_a_page(tmp_path, evaluate):
         assert part in html.unescape(page)
 
 
+def test_a_run_keeps_how_its_files_were_read_and_its_classes_names(tmp_path, evaluate):
+    graph = nx.karate_club_graph()
+    edges, clubs = tmp_path / "edges.txt", tmp_path / "clubs.csv"
+    edges.write_text("".join(f"{a} {b}\n" for a, b in [*graph.edges, (3, 3)]))
+    pd.DataFrame(graph.nodes(data="club"), columns=["id", "club"]).to_csv(clubs, index=False)
+    words = "model=ggva", "trainer.max_epochs=1", f"dataset.labels={clubs}"
+    run = ggae.fit(edges, *words, out=tmp_path / "run")
+    edges.unlink()
+    evaluate(run.folder, "task=report")
+    page = page_of(run.folder / "report")
+    assert "dropped 1 self-loop" in page and "clubs.csv: classes of 34 nodes" in page
+    legend = map_pictures(run.model, run.data)["map"].legends[0]
+    assert [text.get_text().strip() for text in legend.texts] == ["Mr. Hi", "Officer"]
+
+
 def test_a_large_graph_shows_the_links_of_its_hubs(tmp_path, evaluate, monkeypatch):
     monkeypatch.setattr(run_page, "MAX_OVERALL_NODES", 10)
     pairs = [(user, 2 * user + step) for user in range(12) for step in range(user + 1)]
