@@ -92,7 +92,7 @@ def qm9() -> list[Graph]:
         _expect("molecules, to the nearest ten,", round(len(kept), -1), 130_830)
         return kept
 
-    return cached_graphs("qm9", QM9, read)
+    return cached_graphs("qm9-atoms", QM9, read)
 
 
 def _expect(what: str, found: object, expected: object) -> None:

@@ -13,8 +13,11 @@ from ggae.errors import InputError
 
 # The arrays with a row for each node or edge, by our names and by PyG's.
 NODE_FIELDS = {"node_values": "x", "node_labels": "node_label", "node_kinds": "node_kind"}
+ATOM_FIELDS = {"node_charges": "charge", "node_hydrogens": "num_hs"}  # of molecules
+NODE_FIELDS |= ATOM_FIELDS
 EDGE_FIELDS = {"edge_values": "edge_attr", "edge_labels": "edge_label", "edge_times": "edge_time"}
 _DTYPES = {"values": np.float32, "labels": np.int64, "kinds": np.int8, "times": np.float64}
+_DTYPES |= {"charges": np.int8, "hydrogens": np.int8}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +41,9 @@ class Graph:
     coding: list[Code] | None = None  # how a node table became `node_values`
     label_names: list[str] | None = None  # what a file called each class of `node_labels`
     read_as: list[str] | None = None  # how its files were understood; a collection shares one list
+    node_charges: np.ndarray | None = None  # (N,) int8, an atom's formal charge
+    node_hydrogens: np.ndarray | None = None  # (N,) int8, those of its hydrogens that are no nodes
+    class_name: str | None = None  # the user's word for a `target` that is a class
 
     @property
     def node_ids(self) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ggae.data.coding import Code
-from ggae.data.graph import EDGE_FIELDS, NODE_FIELDS, Graph
+from ggae.data.graph import ATOM_FIELDS, EDGE_FIELDS, NODE_FIELDS, Graph
 
 _SHARED = ("label_names", "read_as")  # the same for all graphs, and no part of the fingerprint
 
@@ -23,6 +23,8 @@ def pack(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
         if all(value is not None for value in values):
             whole = field in ("name", "kind_names")
             arrays[field] = np.array(values) if whole else np.concatenate(values)
+    if any(graph.class_name for graph in graphs):
+        arrays["class_name"] = np.array([graph.class_name or "" for graph in graphs])
     if all(graph.coding for graph in graphs):
         arrays["coding"] = np.array([json.dumps(graph.coding) for graph in graphs])
     for field in _SHARED:
@@ -53,6 +55,8 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
         columns["coding"] = [[Code(*code) for code in json.loads(c)] for c in arrays["coding"]]
     for field in arrays.keys() & _SHARED:
         columns[field] = [json.loads(str(arrays[field]))] * len(arrays["num_nodes"])
+    if "class_name" in arrays:
+        columns["class_name"] = [name or None for name in arrays["class_name"].tolist()]
     if "name" in arrays:
         columns["name"] = arrays["name"].tolist()
     rows = zip(*columns.values(), strict=True)
@@ -60,11 +64,12 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Graph]:
 
 
 def fingerprint(graphs: Sequence[Graph]) -> str:
-    """A hash of everything in the graphs but the names of graphs and of nodes."""
+    """A hash of everything in the graphs but names, and the atoms' fields that format 1 lacked."""
+    fields = ["edges", *(f for f in NODE_FIELDS if f not in ATOM_FIELDS), *EDGE_FIELDS, "target"]
     digest = hashlib.sha256()
     for graph in graphs:
         digest.update(f"graph {graph.num_nodes}".encode())
-        for field, value in graph.fields(["edges", *NODE_FIELDS, *EDGE_FIELDS, "target"]).items():
+        for field, value in graph.fields(fields).items():
             digest.update(f"{field} {value.shape}".encode())
             digest.update(np.ascontiguousarray(value).data)
         if graph.kind_names:

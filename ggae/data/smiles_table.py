@@ -13,7 +13,7 @@ from ggae.data.column_names import Column, matches, plain
 from ggae.data.files import read_text, suffix_of
 from ggae.data.graph import Graph
 from ggae.data.header import lacks_a_name, split_header, with_row_names
-from ggae.data.molecules import from_smiles, skipped_note
+from ggae.data.molecules import from_smiles, skipped_note, stereo_note
 from ggae.data.node_table import classes
 from ggae.data.parsed import report
 from ggae.data.table import Table
@@ -44,11 +44,16 @@ def read_smiles_table(
     is_valid = np.array([molecule is not None for molecule in molecules])
     invalid = [f"{table.place(k)} ({texts[k][:40]!r})" for k in np.flatnonzero(~is_valid)]
     notes = [*table.notes, *skipped_note(table.source, invalid, len(table), "a valid SMILES")]
+    notes += stereo_note(np.array(texts, object)[is_valid])
     graphs = [molecule for molecule in molecules if molecule is not None]
     summary = f"{len(graphs):,} molecules from column {table.names[column]}"
     if target_column is not None:
         targets, kind, more = _targets(table.where(is_valid), target_column)
-        graphs = [replace(graph, target=y) for graph, y in zip(graphs, targets, strict=True)]
+        words = table.where(is_valid).column(target_column).to_pylist()
+        graphs = [
+            replace(graph, target=y, class_name=None if kind == "numbers" or y is None else word)
+            for graph, y, word in zip(graphs, targets, words, strict=True)
+        ]
         gaps = sum(y is None for y in targets)
         summary += (
             f", {len(graphs) - gaps:,} with a target in {table.names[target_column]} ({kind})"

@@ -1,5 +1,6 @@
 """Node and edge attributes and their coding as vectors."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -7,8 +8,11 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
+from ggae.data.chemistry import element_name, is_molecule
 from ggae.data.graph import Graph
 from ggae.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Mode = Literal["none", "encode", "decode"]
 Schema = Mapping[str, Mapping[str, list[Any]]]  # for "node" and "edge": classes, mean, std
@@ -55,6 +59,16 @@ class Coding:
                     raise InputError(f"This model needs {count}{self.kind} {what} on each graph.")
                 fields[f"{self.kind}_{what}"] = value
         return fields
+
+    def warn_of_unseen(self, graphs: Sequence[Graph]) -> None:
+        labels = [graph.fields([f"{self.kind}_labels"]).values() for graph in graphs]
+        found = np.concatenate([self.classes, *(part for parts in labels for part in parts)])
+        if len(self.classes) and len(unseen := np.setdiff1d(found, self.classes).tolist()):
+            names = map(element_name if is_molecule(graphs[0]) else str, unseen)
+            log.warning(
+                "No training graph has the %s label %s. This model cannot tell it, or decode it.",
+                *(self.kind, ", ".join(names)),
+            )
 
     def rows(self, graph: Graph) -> np.ndarray:
         count = graph.num_nodes if self.kind == "node" else len(graph.edges)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ggae.data.graph import ATOM_FIELDS
 from ggae.data.module import DataModule
 from ggae.data.splitting import Splitting
 from ggae.runs.job import COPIED, Config, plain
@@ -24,13 +25,14 @@ class DataKey(NamedTuple):
     """A job's data, whatever file it came from."""
 
     fingerprint: str
-    rest: str  # a hash of what a run stores and the fingerprint leaves out: ids, a given split
+    rest: str  # a hash of what a run stores and the fingerprint leaves out, such as ids
 
     @classmethod
     def of(cls, data: DataModule) -> "DataKey":
         digest = hashlib.sha256()
         for graph in data.graphs:
             digest.update(json.dumps([graph.name, graph.value_names]).encode())
+            digest.update(b"".join(part.tobytes() for part in graph.fields(ATOM_FIELDS).values()))
             digest.update(b"" if graph.ids is None else np.asarray(graph.ids, str).tobytes())
         for name in sorted(data.split) if data.splitting.name == "files" else []:
             digest.update(name.encode() + data.split[name].tobytes())
