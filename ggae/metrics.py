@@ -35,6 +35,8 @@ METRICS = {
     "effective_rank": Metric("Effective rank", NEITHER),
     # Graph level.
     "val_f1": Metric("Validation F1", HIGHER),
+    "val_likelihood": Metric("Validation likelihood of a token", HIGHER),
+    "val_probe_score": Metric("Validation probe score", HIGHER),
     "test_f1": Metric("Test F1", HIGHER),
     "test_f1_swapped": Metric("Test F1, another's z", NEITHER),
     "test_f1_matched": Metric("Test F1, matched to the input", HIGHER),

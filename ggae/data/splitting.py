@@ -17,7 +17,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 class Splitting:
     """How to split. None stands for the task's own share, and for the run's seed."""
 
-    name: Literal["random", "temporal", "files"] = "random"
+    name: Literal["random", "temporal", "files", "scaffold"] = "random"
     seed: Annotated[int, Field(ge=0, lt=2**32)] | None = None
     val: Share | None = None
     test: Share | None = None
@@ -28,8 +28,10 @@ class Splitting:
         val, test = self.val or val, self.test or test
         if val + test >= 1:
             raise InputError("split.val and split.test must leave a share for training.")
-        if level == "graph" and self.name != "random":
+        if level == "graph" and self.name not in ("random", "scaffold"):
             raise InputError(f"split={self.name} divides the edges of one graph, not a collection.")
+        if level == "node" and self.name == "scaffold":
+            raise InputError("split=scaffold divides a collection of molecules, not one graph.")
         return replace(self, seed=seed if self.seed is None else self.seed, val=val, test=test)
 
     def cuts(self, count: int, what: str) -> list[int]:

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
+from ggae.data.graph import ATOM_FIELDS
 from ggae.data.splitting import Splitting
 from ggae.geogae.cloud import MAX_DIM, check_size
 from ggae.geogae.samples import Recipe, Sample, make_samples, smallest_dim
@@ -19,7 +21,7 @@ log = logging.getLogger(__name__)
 class CollectionDataModule(datamodule.CollectionDataModule):
     """Adds `dim`, the numbers in a ball of the paper's clouds."""
 
-    options = ("dim", "limit")
+    options = ("dim", "limit", "max_nodes")
 
     def __init__(
         self,
@@ -29,8 +31,9 @@ class CollectionDataModule(datamodule.CollectionDataModule):
         limit: datamodule.Limit = None,
         split: Mapping[str, np.ndarray] | None = None,
         splitting: Splitting = Splitting(),
+        max_nodes: PositiveInt | None = None,
     ) -> None:
-        super().__init__(graphs, seed, limit, split, splitting)
+        super().__init__(graphs, seed, limit, split, splitting, max_nodes)
         check_size(self.graphs)
         self._dim = dim
         self._cloud_counts: dict[str, int] = {}
@@ -48,7 +51,8 @@ class CollectionDataModule(datamodule.CollectionDataModule):
         return super().counts() | self._cloud_counts
 
     def _make_samples(self, recipe: Recipe, attributes: bool) -> list[Sample]:
-        graphs = self.graphs if attributes else [graph.topology() for graph in self.graphs]
+        unread: Any = dict.fromkeys(ATOM_FIELDS)  # they must not shape the canonical order
+        graphs = [replace(g, **unread) if attributes else g.topology() for g in self.graphs]
         made = make_samples(datamodule.renumbered(graphs), recipe, cached=True)
         inexact = self._cloud_counts["inexact_clouds"] = sum(not sample.exact for sample in made)
         if inexact:

@@ -54,6 +54,7 @@ class GraphAutoencoder(GraphModel):
 
     def make_samples(self, graphs: Sequence[Graph]) -> list[Sample]:
         check_size(list(graphs))
+        self.nodes.warn_of_unseen(graphs)
         return make_samples([self.readable(graph) for graph in graphs], self.recipe)
 
     def samples(self, data: CollectionDataModule, part: str) -> list[Sample]:
@@ -61,6 +62,9 @@ class GraphAutoencoder(GraphModel):
 
     def collate(self, samples: Sequence[Sample]) -> Batch:
         return Batch.of(samples, torch.device("cpu"))
+
+    def reads_labels(self) -> bool:
+        return self.attributes != "none"
 
     def decoded_attributes(self) -> list[Coding]:
         return [self.nodes, self.edges] if self.attributes == "decode" else []

@@ -1,14 +1,9 @@
 """Graph-level metrics. Node i of a decoded graph stands for node i of the true one."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 from torchmetrics import Metric
 
@@ -16,7 +11,6 @@ from ggae.data.graph import Graph, pair_codes
 from ggae.graphs.attributes import Coding
 
 _SUMS = ("f1", "exact", "size_error", "node_f1", "node_rmse", "edge_f1", "edge_rmse")
-PROBE_GRAPHS = 20_000
 
 
 def shared_edges(truth: Graph, guess: Graph) -> tuple[np.ndarray, np.ndarray]:
@@ -80,22 +74,3 @@ def compare(
     metric = Reconstruction(codings)
     metric.update(truths, guesses)
     return metric.compute()
-
-
-def probe(
-    z_train: np.ndarray, train: Sequence[Graph], z_test: np.ndarray, test: Sequence[Graph]
-) -> dict[str, float]:
-    """A linear read-out of the graphs' targets: accuracy for classes, R² for numbers."""
-    if any(graph.target is None for graph in (*train, *test)):
-        return {}
-    y_train, y_test = (np.array([graph.target for graph in part]) for part in (train, test))
-    z_train, y_train = z_train[:PROBE_GRAPHS].astype(float), y_train[:PROBE_GRAPHS]
-    if y_train.dtype.kind == "f":
-        reader = RidgeCV(alphas=np.logspace(-1, 4, 6))
-    else:
-        reader, y_train, y_test = LogisticRegression(max_iter=300), y_train[:, 0], y_test[:, 0]
-    if len(np.unique(y_train)) < 2 or len(y_test) < 2:
-        return {}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = make_pipeline(StandardScaler(), reader).fit(z_train, y_train)
-    return {"probe_score": float(fitted.score(z_test.astype(float), y_test))}

@@ -1,5 +1,6 @@
 """The base of every graph-level model."""
 
+import logging
 import math
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,8 @@ from ggae.graphs.datamodule import CollectionDataModule, renumbered
 from ggae.graphs.metrics import Reconstruction
 from ggae.model import Penalties
 
+log = logging.getLogger(__name__)
+
 EARLY_HANDICAP = 1000.0  # puts a score below that of any eligible epoch
 _QUALITIES = ("val_f1", "val_node_f1", "val_edge_f1", "val_node_rmse", "val_edge_rmse")
 VALIDATIONS, MIN_VALIDATION_INTERVAL = 20, 5  # in a run; epochs
@@ -38,6 +41,9 @@ class GraphModel(Autoencoder):
     data_module: ClassVar[type[CollectionDataModule]] = CollectionDataModule
     select = "val_f1"
     max_grad_norm: ClassVar[float | None] = 1.0
+    decodes: ClassVar[bool] = True
+    samples_from_prior: ClassVar[bool] = True  # by default, if it has a divergence
+    max_validation_graphs: ClassVar[int | None] = None  # in training
     eval_batch_size: ClassVar[int] = 64
 
     def __init__(
@@ -67,6 +73,10 @@ class GraphModel(Autoencoder):
     def generate(self, z: Tensor) -> Sequence[Any]:
         """A PyG or NetworkX graph for each row of (B, latent_dim), from z alone."""
         raise NotImplementedError
+
+    def draw(self, z: Tensor) -> Sequence[Any]:
+        """What `sample` decodes with. It may use random numbers."""
+        return self.generate(z)
 
     # What a model may change about its input.
 
@@ -98,6 +108,9 @@ class GraphModel(Autoencoder):
         """In an epoch."""
         return in_one_pass
 
+    def reads_labels(self) -> bool:
+        return True
+
     def decoded_attributes(self) -> list[Coding]:
         """The node and edge attributes that `generate` gives, and is scored on."""
         return []
@@ -120,15 +133,17 @@ class GraphModel(Autoencoder):
                 z[indices] = self._posterior(move_data_to_device(batch, self.device))[0]
         return z
 
-    def graphs_from(self, z: Any) -> list[Graph]:
+    def graphs_from(self, z: Any, seed: int | None = None) -> list[Graph]:
+        """Decoded, or with a seed, drawn."""
         z = torch.atleast_2d(torch.as_tensor(z, dtype=torch.float32, device=self.device))
         width = self.settings["latent_dim"]
         if z.ndim != 2 or z.shape[1] != width:
             raise InputError(f"This model's vectors have {width} numbers, not {z.shape[-1]}.")
         if not z.isfinite().all():
             raise InputError("A vector has a value that is not finite.")
-        with self.evaluating():
-            parts = [self.generate(part) for part in z.split(self.eval_batch_size) if len(part)]
+        decode = self.generate if seed is None else self.draw
+        with self.evaluating(), self.seeded(self.seed if seed is None else seed):
+            parts = [decode(part) for part in z.split(self.eval_batch_size) if len(part)]
         try:
             graphs = [as_graph(graph) for part in parts for graph in part]
         except InputError as error:
@@ -142,9 +157,14 @@ class GraphModel(Autoencoder):
         return metrics
 
     def pictures(self, data: CollectionDataModule) -> dict[str, Any]:
-        return {"reconstructions": scoring.validation_gallery(self, data)}
+        return {"reconstructions": scoring.validation_gallery(self, data)} if self.decodes else {}
 
     def prepare(self, data: CollectionDataModule) -> None:
+        if data.has_molecules and not self.reads_labels():
+            log.warning(
+                "This model sees only which atoms are bonded, not their elements or the bonds' "
+                "types. Use model=seqgae, or model.attributes=decode."
+            )
         self.samples(data, "train")
 
     # Training.

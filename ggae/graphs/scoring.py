@@ -7,8 +7,11 @@ import numpy as np
 import torch
 
 from ggae.data.graph import Graph
+from ggae.data.splitting import PARTS
 from ggae.graphs.datamodule import CollectionDataModule
-from ggae.graphs.metrics import compare, edge_f1, probe
+from ggae.graphs.labels import is_isomorphic, is_novel
+from ggae.graphs.metrics import compare, edge_f1
+from ggae.graphs.probe import Probe
 
 if TYPE_CHECKING:
     from ggae.graphs.module import GraphModel
@@ -22,26 +25,38 @@ def score(
     model: "GraphModel", data: CollectionDataModule
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """The metrics, and the contents of `details.json`."""
-    train, val, test = (model.samples(data, part) for part in ("train", "val", "test"))
+    train, val, test = (model.samples(data, part) for part in PARTS)
     z_train, z_val, z_test = map(model.latents, (train, val, test))
+    metrics = _probe_scores(data, *(z.cpu().numpy() for z in (z_train, z_val, z_test)))
+    if not model.decodes:
+        return metrics, {}
     noise = torch.randn(z_test.shape, generator=torch.Generator().manual_seed(model.seed))
     noisy = z_test + NOISE * z_train.std(0) * noise.to(model.device)
     truths, guesses = [sample.graph for sample in test], model.graphs_from(z_test)
-    scores = compare(truths, guesses, model.decoded_attributes())
-    # In a model's order, two graphs are equal exactly when they are isomorphic.
-    seen = {(s.graph.num_nodes, s.graph.edges.tobytes()) for s in train}
-    novel = [i for i, g in enumerate(truths) if (g.num_nodes, g.edges.tobytes()) not in seen]
-    if novel:
+    returned = list(map(is_isomorphic, truths, guesses))
+    scores = {"isomorphic": float(np.mean(returned))}
+    scores |= compare(truths, guesses, model.decoded_attributes())
+    if len(novel := np.flatnonzero(is_novel(truths, [sample.graph for sample in train]))):
         scores["f1_novel"] = compare([truths[i] for i in novel], [guesses[i] for i in novel])["f1"]
+    scores["f1_noisy"] = compare(truths, model.graphs_from(noisy))["f1"]
     if len(truths) > 1:
         scores["f1_swapped"] = swapped_f1(truths, guesses)
-    scores["f1_noisy"] = compare(truths, model.graphs_from(noisy))["f1"]
     metrics = {
         "val_f1": compare([s.graph for s in val], model.graphs_from(z_val))["f1"],
         **{f"test_{name}": value for name, value in scores.items()},
-        **probe(z_train.cpu().numpy(), data.part("train"), z_test.cpu().numpy(), data.part("test")),
+        **metrics,
     }
-    return metrics, _details(truths, guesses)
+    return metrics, _details(truths, guesses) | {"test_isomorphic": returned}
+
+
+def _probe_scores(
+    data: CollectionDataModule, z_train: np.ndarray, z_val: np.ndarray, z_test: np.ndarray
+) -> dict[str, float]:
+    val, test = (z_val, data.part("val")), (z_test, data.part("test"))
+    if (probe := Probe.fit((z_train, data.part("train")), val)) is None:
+        return {}
+    scores = {"val_probe_score": probe.score(*val), "probe_score": probe.score(*test)}
+    return {name: value for name, value in scores.items() if np.isfinite(value)}
 
 
 def swapped_f1(truths: Sequence[Graph], guesses: Sequence[Graph]) -> float:

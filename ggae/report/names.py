@@ -34,6 +34,8 @@ _MODELS = {
     "ggva_plus": "GGVA+",
     "heuristic": "Heuristic",
     "link_ranker": "Link ranker",
+    "seqgae": "SeqGAE",
+    "wl": "WL counts",
 }
 _DIVERGENCES = {"kl": "KL", "renyi": "Rényi", "tsallis": "Tsallis"}
 _VARIANTS = {

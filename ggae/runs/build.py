@@ -32,7 +32,7 @@ from ggae.runs.settings import valid, valid_arguments, valid_for
 from ggae.seeding import seeded
 
 # The keys of a data set's config that its `_target_` does not get, by level.
-_NOT_OF_THE_SOURCE = {"node": (), "graph": ("dim", "limit")}
+_NOT_OF_THE_SOURCE = {"node": (), "graph": ("dim", "limit", "max_nodes")}
 
 
 def is_distributed(config: Config) -> bool:
@@ -64,7 +64,7 @@ def selected_metric(config: Config) -> str:
     kind = model_class(config)
     if "select" not in config["model"] or "select" in kind.constructor_parameters():
         return kind.select
-    choices = Select if kind.data_module.level == "node" else Literal["val_f1"]
+    choices = Select if kind.data_module.level == "node" else Literal[kind.select]
     return valid("model.select", config["model"]["select"], choices)
 
 
@@ -125,11 +125,13 @@ def build_data(config: Config, source: list[Graph] | None = None) -> DataModule:
     model = model_class(config)
     module = model.data_module
     options = data_options(config, module)
-    if source is None:
-        source = _graphs(config["dataset"]["_target_"], json.dumps(source_arguments(config)))
-    data = module(source, seed=config["seed"], **options)  # type: ignore[call-arg]
+    data = module(read_source(config) if source is None else source, seed=config["seed"], **options)  # type: ignore[call-arg]
     model.check(data, model_settings(config) | {"penalty": penalty_of(config)})
     return data
+
+
+def read_source(config: Config) -> list[Graph]:
+    return _graphs(config["dataset"]["_target_"], json.dumps(source_arguments(config)))
 
 
 def data_options(config: Config, module: type[DataModule]) -> dict[str, Any]:
