@@ -27,6 +27,7 @@ TRAINED = {
     "link_ranker": f"model=link_ranker {NODES}",
     "geogae": f"model=geogae {GRAPHS} " + " ".join(f"model.{size}" for size in GEOGAE.split()),
     "geogae_plus": f"model=geogae_plus {GRAPHS} model.token_dim=8 model.layers=1",
+    "seqgae": f"model=seqgae {GRAPHS} model.hidden_dim=8",
     "example encoder": f"model=gae {NODES} encoder=custom "
     "encoder._target_=residual_encoder.ResidualEncoder +encoder.dropout=0.5",
     "example decoder": f"model=gae {NODES} decoder=custom "
@@ -37,6 +38,7 @@ TRAINED = {
     "+model.hidden=16 +model.lr=0.03 +model.batch_size=8",
 }
 MODELS = TRAINED | {
+    "wl": f"model=wl {GRAPHS}",
     "cloud_pca": f"model=cloud_pca {GRAPHS}",
     "heuristic": f"model=heuristic {NODES}",
 }
@@ -64,6 +66,7 @@ def outside(tmp_path_factory):
         patch.setattr(start, "POOL_GRAPHS", 40)
         patch.setattr(plus, "STEPS_PER_EPOCH", 2)
         patch.setattr("ggae.ranker.model.STEPS_PER_EPOCH", 2)
+        patch.setattr("ggae.seqgae.model.MAX_STEPS_AN_EPOCH", 2)
         patch.setattr("ggae.ranker.examples.MAX_FOLDS", 2)
         yield
     for name in TRUST:

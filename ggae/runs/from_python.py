@@ -12,12 +12,18 @@ from lightning.pytorch.utilities.seed import isolate_rng
 
 from ggae.data.graph import as_graphs
 from ggae.errors import InputError
-from ggae.runs.build import is_distributed, model_class, source_arguments
+from ggae.runs.build import is_distributed, model_class, read_source, source_arguments
 from ggae.runs.catalogue import CONF, outside_modules, read_yaml, shipped
 from ggae.runs.compose import compose_config, quoted
 from ggae.runs.fit import run_alone
 from ggae.runs.folder import read_json
-from ggae.runs.inputs import holds_collection, is_table_or_file, many_graphs, one_graph
+from ggae.runs.inputs import (
+    holds_collection,
+    is_smiles_list,
+    is_table_or_file,
+    many_graphs,
+    one_graph,
+)
 from ggae.runs.job import Job
 from ggae.runs.run import Run
 from ggae.runs.signals import STOPS, Interrupted, handling, interrupt
@@ -25,7 +31,8 @@ from ggae.runs.verdict import verdict
 
 log = logging.getLogger(__name__)
 
-DEFAULT_MODELS = {"node": "link_ranker", "graph": "geogae_plus"}
+DEFAULT_MODELS = {"node": "link_ranker", "graph": "seqgae"}
+FOR_LARGE_GRAPHS, MAX_SMALL_NODES = "geogae_plus", 150
 _DATA_SETS = {"node": "graph_file", "graph": "collection_file"}
 _IN_MEMORY = "<memory>"
 _OF_MOLECULES = {"dataset.target", "dataset.smiles_column"}
@@ -56,6 +63,11 @@ def fit(data: Any, *overrides: str, out: str | os.PathLike[str] | None = None) -
     if config["dataset"].get("path") == _IN_MEMORY:
         options = {k: v for k, v in source_arguments(config).items() if k != "path"}
         source = [one_graph(data, **options)] if level == "node" else many_graphs(data, **options)
+    if level == "graph" and "model" not in given and "dataset.max_nodes" not in given:
+        source = source or read_source(config)
+        if max(graph.num_nodes for graph in source) > MAX_SMALL_NODES:
+            words[words.index(f"model={DEFAULT_MODELS[level]}")] = f"model={FOR_LARGE_GRAPHS}"
+            config = compose_config(words)
     folder = Path(out or f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S_%f}").expanduser()
     try:
         with handling(STOPS, interrupt), isolate_rng(include_cuda=False):
@@ -81,7 +93,7 @@ def _describe(data: Any, given: dict[str, str]) -> tuple[str, list[str]]:
     elif is_table_or_file(data):
         level = "graph" if given.keys() & _OF_MOLECULES or holds_collection(data) else "node"
     else:
-        level = "graph" if len(as_graphs(data)) > 1 else "node"
+        level = "graph" if is_smiles_list(data) or len(as_graphs(data)) > 1 else "node"
     is_file = is_table_or_file(data) and not isinstance(data, pd.DataFrame)
     path = quoted(os.fspath(data) if is_file else _IN_MEMORY)
     return level, [f"dataset={_DATA_SETS[level]}", f"dataset.path={path}"]

@@ -26,6 +26,10 @@ def is_table_or_file(data: Any) -> bool:
     return isinstance(data, str | os.PathLike | pd.DataFrame)
 
 
+def is_smiles_list(data: Any) -> bool:
+    return isinstance(data, list | tuple | pd.Series) and {type(item) for item in data} == {str}
+
+
 def holds_collection(data: str | os.PathLike[str] | pd.DataFrame) -> bool:
     """By its kind of file, or by a column of SMILES."""
     if isinstance(data, pd.DataFrame):
@@ -59,7 +63,9 @@ def one_graph(data: Any, **options: Any) -> Graph:
 
 
 def many_graphs(data: Any, **options: Any) -> list[Graph]:
-    """`options` are those of `read_graphs`."""
+    """`options` are those of `read_graphs`. A list or a Series of strings holds SMILES."""
+    if is_smiles_list(data):
+        data = pd.DataFrame({"smiles": list(data)})
     if is_table_or_file(data):
         return load_graphs(data if isinstance(data, pd.DataFrame) else os.fspath(data), **options)
     refuse_options(options)

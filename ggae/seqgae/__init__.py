@@ -1,0 +1,1 @@
+"""`seqgae`: a graph to one vector, and back node by node."""
