@@ -4,17 +4,21 @@ import os
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
+from ggae.data.chemistry import is_molecule, to_smiles
 from ggae.data.coding import Code
 from ggae.data.files import composed
 from ggae.data.graph import Graph, as_graph
+from ggae.data.molecules import from_smiles
 from ggae.errors import InputError
+from ggae.graphs import sampling
+from ggae.graphs.probe import Probe
 from ggae.nodes.links import find_links
 from ggae.runs.folder import read_json
 from ggae.runs.inputs import is_table_or_file, many_graphs, one_graph, refuse_options
@@ -100,32 +104,110 @@ class Run:
         graph = self._graph(data, options)
         return find_links(self.model, graph, k, nodes, pairs, kind, **of_pairs)
 
-    def decode(self, z: Any) -> list[Any]:
-        """A PyG graph for each row of an array, a tensor or a DataFrame such as `embed` gives."""
+    def decode(self, z: Any, smiles: bool = True) -> list[Any]:
+        """A PyG graph for each row of an array, a tensor or a DataFrame such as `embed` gives.
+
+        Molecules come as SMILES, and as None where not valid, unless `smiles` is false.
+        """
         self.require("graph")
         if len(z) > MAX_GRAPHS:
             raise InputError(f"That is {len(z):,} vectors, and the limit is {MAX_GRAPHS:,}.")
-        return self.model.decode(z if isinstance(z, torch.Tensor) else np.array(z, np.float32))
+        z = z if isinstance(z, torch.Tensor) else np.array(z, np.float32)
+        return self._presented(self.model.graphs_from(z), smiles)
 
     def interpolate(
-        self, a: Any = None, b: Any = None, k: int = 8, data: Any = None, **options: Any
+        self,
+        a: Any = None,
+        b: Any = None,
+        k: int = 8,
+        data: Any = None,
+        smiles: bool = True,
+        **options: Any,
     ) -> list[Any]:
-        """k graphs on the line between two, each a graph or an id; by default the outer two."""
+        """k graphs on the line between two; by default the first and the last.
+
+        Each of the two is a graph, an id, a row of `embed` counted from 0, or a SMILES.
+        """
         self.require("graph")
         valid("k", k, GraphCount)
         needs_data = not all(hasattr(end, "edge_index") or hasattr(end, "adj") for end in (a, b))
         graphs = self._graphs(data, options) if needs_data else []
         start, end = self.model.encode([_chosen(graphs, a, 0), _chosen(graphs, b, -1)])
-        return self.decode(torch.lerp(start, end, torch.linspace(0, 1, k)[:, None]))
+        return self.decode(torch.lerp(start, end, torch.linspace(0, 1, k)[:, None]), smiles)
 
-    def sample(self, k: int = 100, seed: int = 0) -> list[Any]:
-        """k new graphs from the prior."""
+    def sample(
+        self,
+        k: int = 100,
+        seed: int = 0,
+        towards: Literal["high", "low"] | None = None,
+        prior: bool | None = None,
+        smiles: bool = True,
+    ) -> list[Any]:
+        """k new graphs, from the prior or from a density of the training vectors.
+
+        With `towards`, they are distinct, not in the training set, and sought for an extreme
+        predicted target, the most extreme first.
+        """
         self.require("graph")
-        if not self.model.penalties[0].variational:
-            raise InputError("Sampling needs a variational model. Train one with divergence=kl.")
-        generator = torch.Generator().manual_seed(valid("seed", seed, NonNegativeInt))
-        width = self.model.settings["latent_dim"]
-        return self.decode(torch.randn(valid("k", k, GraphCount), width, generator=generator))
+        valid("k", k, GraphCount)
+        valid("seed", seed, Annotated[int, Field(ge=0, lt=2**32)])
+        model, is_variational = self.model, self.model.penalties[0].variational
+        if prior and (towards or not is_variational):
+            raise InputError("prior=true needs a model with a divergence, and no towards.")
+        if valid("towards", towards, Literal["high", "low"] | None) and towards:
+            train = self.data.part("train")
+            key = sampling.naming(model, train)
+            vectors, known = self._vectors("train"), set(map(key, train))
+            found = sampling.seek(model, vectors, self._probe, towards, key, known, k, seed)
+        elif prior or (prior is None and is_variational and model.samples_from_prior):
+            found = sampling.sample(model, None, k, seed)
+        else:
+            found = sampling.sample(model, self._vectors("train"), k, seed)
+        return self._presented(found, smiles)
+
+    def predict(self, data: Any = None, **options: Any) -> pd.DataFrame:
+        """The probe's `prediction` for each graph, indexed by its id; for a class also its
+        `probability`. `attrs["test_score"]` is the probe's R² or accuracy on the test graphs."""
+        self.require("graph")
+        graphs, probe = self._graphs(data, options), self._probe
+        z = self.model.encode(graphs).cpu().numpy()
+        table = pd.DataFrame(probe.predict(z), pd.Index(graph_ids(graphs), name="id"))
+        table.columns = (
+            ["prediction"] if table.shape[1] == 1 else table.columns.map("prediction{}".format)
+        )
+        if not probe.is_numeric:
+            words = {g.target[0]: g.class_name for g in self.data.graphs if g.class_name}
+            table["prediction"] = [words.get(code, code) for code in table["prediction"]]
+            table["probability"] = probe.probabilities(z).max(1)
+        table.attrs["test_score"] = probe.score(self._vectors("test"), self.data.part("test"))
+        return table
+
+    @cached_property
+    def has_smiles(self) -> bool:
+        """Whether the run is on molecules, and its model decodes their atoms."""
+        is_molecular = read_json(self.folder / "result.json")["data"].get("molecules", False)
+        return is_molecular and bool(self.model.decoded_attributes())
+
+    def _presented(self, graphs: list[Graph], smiles: bool) -> list[Any]:
+        return [to_smiles(g) if smiles and self.has_smiles else g.to_data() for g in graphs]
+
+    def _vectors(self, part: str) -> np.ndarray:
+        """Of as many of a part's graphs as the probe and the density read."""
+
+        def encode() -> np.ndarray:
+            graphs = self.data.part(part)[: sampling.MAX_VECTORS if part == "train" else None]
+            return self.model.encode(graphs).cpu().numpy()
+
+        return self.data.memo((Run, part), encode)
+
+    @cached_property
+    def _probe(self) -> Probe:
+        train, val = ((self._vectors(part), self.data.part(part)) for part in ("train", "val"))
+        if (probe := Probe.fit((train[0], train[1][: len(train[0])]), val)) is None:
+            raise InputError(
+                "This needs a run whose graphs have a target that varies, such as dataset.target."
+            )
+        return probe
 
     @property
     def level(self) -> str:
@@ -189,6 +271,12 @@ def _chosen(graphs: list[Graph], key: Any, default: int) -> Graph:
         return as_graph(key)
     ids = graph_ids(graphs)
     name = str(key) if str(key) in ids else composed(str(key))
-    if name not in ids:
-        raise InputError(f"{key!r} is no graph's id. The first are {', '.join(ids[:3])}.")
-    return graphs[ids.index(name)]
+    if name in ids:
+        return graphs[ids.index(name)]
+    if is_molecule(graphs[0]):
+        if name.isdecimal() and int(name) < len(graphs):
+            return graphs[int(name)]
+        if molecule := from_smiles(name):
+            return molecule
+    others = ", and no row or SMILES" if is_molecule(graphs[0]) else ""
+    raise InputError(f"{key!r} is no graph's id{others}. The first are {', '.join(ids[:3])}.")

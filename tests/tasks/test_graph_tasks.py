@@ -65,7 +65,8 @@ def test_bad_requests(run, evaluate, tmp_path):
     requests = {
         f"task=decode task.input={tmp_path}/narrow.npy": "narrow.npy has vectors of 5 numbers",
         f"task=decode task.input={tmp_path}/gap.csv": "gap.csv, line 3",
-        "task=sample": "needs a variational model",
+        "task=sample task.prior=true": "needs a model with a divergence",
+        f"task=sample out={tmp_path}/new.smi": "SMILES need a run on molecules",
         "task=links": "needs a run of a node-level",
         "task=interpolate task.between=[0,9999]": "'9999' is no graph",
     }
