@@ -35,6 +35,7 @@ METRICS = {
     "effective_rank": Metric("Effective rank", NEITHER),
     # Graph level.
     "val_f1": Metric("Validation F1", HIGHER),
+    "val_f1_matched": Metric("Validation F1, matched to the input", HIGHER),
     "val_likelihood": Metric("Validation likelihood of a token", HIGHER),
     "val_probe_score": Metric("Validation probe score", HIGHER),
     "test_f1": Metric("Test F1", HIGHER),

@@ -1,6 +1,5 @@
 """The linear control."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import torch
@@ -9,7 +8,6 @@ from torch import Tensor
 
 from ggae.data.graph import Graph
 from ggae.divergences import Penalty
-from ggae.errors import InputError
 from ggae.geogae.batches import Batch, padded
 from ggae.geogae.cloud import VERSION, edges_where, margins
 from ggae.geogae.datamodule import CollectionDataModule
@@ -26,6 +24,7 @@ class CloudPCA(GraphAutoencoder):
     """
 
     trains = False
+    has_posterior = False
     mean: Tensor
     axes: Tensor
 
@@ -52,11 +51,6 @@ class CloudPCA(GraphAutoencoder):
         model.mean = rows.mean(0)
         model.axes = principal_axes(rows - model.mean, len(model.axes))
         return model
-
-    @classmethod
-    def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
-        if settings["penalty"].variational:
-            raise InputError("cloud_pca has no posterior. Use divergence=none.")
 
     def posterior(self, batch: Batch) -> tuple[Tensor, Tensor]:
         with self.full_precision():

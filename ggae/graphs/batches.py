@@ -1,6 +1,6 @@
 """Batches of graphs of similar size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -11,6 +11,7 @@ from lightning.pytorch.utilities import move_data_to_device
 from ggae.data.graph import Graph
 
 MAX_PAIRS = 2**21  # a batch of large graphs is cut to this many pairs of nodes
+MAX_BYTES = 4 * 2**30  # and to this much memory, where a model says what a graph takes
 
 
 class Sample(Protocol):
@@ -43,7 +44,9 @@ class HeldOut:
         return HeldOut(self.graphs, move_data_to_device(self.inputs, device))
 
 
-def by_size(samples: Sequence[Sample], batch_size: int) -> list[np.ndarray]:
+def by_size(
+    samples: Sequence[Sample], batch_size: int, memory: Callable[[int], int] = lambda length: 0
+) -> list[np.ndarray]:
     """Indices of batches, from the shortest samples to the longest."""
     lengths = np.array([sample.length for sample in samples])
     order = np.argsort(lengths, kind="stable")
@@ -51,17 +54,21 @@ def by_size(samples: Sequence[Sample], batch_size: int) -> list[np.ndarray]:
     for end, length in enumerate(lengths[order].tolist()):
         count = end - cuts[-1]
         is_wasteful = length > 1.5 * lengths[order[cuts[-1]]] + 8  # mostly padding
-        if count == batch_size or is_wasteful or (count and (count + 1) * length**2 > MAX_PAIRS):
+        is_full = (count + 1) * max(length**2 / MAX_PAIRS, memory(length) / MAX_BYTES) > 1
+        if count == batch_size or is_wasteful or (count and is_full):
             cuts.append(end)
     return [order[start:end] for start, end in pairwise([*cuts, len(order)])]
 
 
 class Batches:
-    """An endless, seeded sequence of training batches. Each pass takes every sample once."""
+    """An endless, seeded sequence of training batches. Each pass takes every sample once.
 
-    def __init__(self, samples: Sequence[Sample], batch_size: int, seed: int) -> None:
+    Batches have the sizes of `parts`, which `by_size` gives.
+    """
+
+    def __init__(self, samples: Sequence[Sample], parts: Sequence[np.ndarray], seed: int) -> None:
         self.samples, self.seed = samples, seed
-        self._ends = np.cumsum([len(batch) for batch in by_size(samples, batch_size)])
+        self._ends = np.cumsum([len(part) for part in parts])
         self._lengths = np.array([sample.length for sample in samples])
         self._pass = -1
         self._batches: list[np.ndarray] = []

@@ -13,7 +13,7 @@ from ggae.data.graph import Graph, as_graphs
 from ggae.data.module import DataModule, Loader
 from ggae.data.splitting import PARTS, Splitting
 from ggae.errors import InputError
-from ggae.graphs.batches import Batches, HeldOut, by_size
+from ggae.graphs.batches import Batches, HeldOut
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,9 @@ class CollectionDataModule(DataModule):
     def train_dataloader(self) -> Loader:
         model = self.model
         samples = model.training_samples(self)
-        batches = Batches(samples, model.graphs_per_batch(samples), model.seed)
+        batches = Batches(
+            samples, model.by_size(samples, model.graphs_per_batch(samples)), model.seed
+        )
         return self.loader(
             lambda step: model.collate(batches.at(step)), model.num_batches(len(batches))
         )
@@ -69,7 +71,8 @@ class CollectionDataModule(DataModule):
     def val_dataloader(self) -> Loader:
         model = self.model
         samples = model.samples(self, "val")[: model.max_validation_graphs]
-        batches = [[samples[k] for k in part] for part in by_size(samples, model.eval_batch_size)]
+        parts = model.by_size(samples, model.eval_batch_size)
+        batches = [[samples[k] for k in part] for part in parts]
 
         def batch_at(index: int) -> HeldOut:
             chosen = batches[index % len(batches)]

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,6 +42,8 @@ class GraphModel(Autoencoder):
     select = "val_f1"
     max_grad_norm: ClassVar[float | None] = 1.0
     decodes: ClassVar[bool] = True
+    has_posterior: ClassVar[bool] = True  # whether it takes a divergence
+    needs_matching: ClassVar[bool] = False  # it decodes in no set order; see `generate_matched`
     samples_from_prior: ClassVar[bool] = True  # by default, if it has a divergence
     max_validation_graphs: ClassVar[int | None] = None  # in training
     eval_batch_size: ClassVar[int] = 64
@@ -78,6 +80,24 @@ class GraphModel(Autoencoder):
         """What `sample` decodes with. It may use random numbers."""
         return self.generate(z)
 
+    def generate_matched(self, z: Tensor, batch: Any) -> Sequence[Graph]:
+        """With `needs_matching`: the graphs of z, with their nodes aligned to those of `batch`."""
+        raise NotImplementedError
+
+    def trunk(self, batch: Any) -> Any:
+        """What the methods above get as their batch. Layers that they share run here, once."""
+        return batch
+
+    @classmethod
+    def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
+        if settings["penalty"].variational and not cls.has_posterior:
+            raise InputError(f"{cls.__name__} has no posterior. Use divergence=none.")
+
+    @classmethod
+    def graph_memory(cls, num_nodes: int, settings: Mapping[str, Any]) -> int:
+        """Roughly the bytes that training on one graph takes, where that limits its size."""
+        return 0
+
     # What a model may change about its input.
 
     def node_order(self, graph: Graph) -> np.ndarray:
@@ -104,6 +124,9 @@ class GraphModel(Autoencoder):
     def graphs_per_batch(self, samples: Sequence[Any]) -> int:
         return self.settings["batch_size"]
 
+    def by_size(self, samples: Sequence[Sample], batch_size: int) -> list[np.ndarray]:
+        return by_size(samples, batch_size, lambda length: self.graph_memory(length, self.hparams))
+
     def num_batches(self, in_one_pass: int) -> int:
         """In an epoch."""
         return in_one_pass
@@ -128,10 +151,22 @@ class GraphModel(Autoencoder):
     def latents(self, samples: Sequence[Sample]) -> Tensor:
         z = torch.empty(len(samples), self.settings["latent_dim"], device=self.device)
         with self.evaluating():
-            for indices in by_size(samples, 2 * self.eval_batch_size) if samples else []:
-                batch = self.collate([samples[index] for index in indices])
-                z[indices] = self._posterior(move_data_to_device(batch, self.device))[0]
+            for indices, batch in self._batches(samples):
+                z[indices] = self._posterior(batch)[0]
         return z
+
+    def matched_graphs(self, z: Tensor, samples: Sequence[Sample]) -> list[Graph]:
+        """What each row of z decodes to, aligned to its sample."""
+        found: dict[int, Graph] = {}
+        with self.evaluating():
+            for indices, batch in self._batches(samples):
+                found.update(zip(indices, self.generate_matched(z[indices], batch), strict=True))
+        return [found[index] for index in range(len(samples))]
+
+    def _batches(self, samples: Sequence[Sample]) -> Iterator[tuple[np.ndarray, Any]]:
+        for indices in self.by_size(samples, 2 * self.eval_batch_size) if samples else []:
+            batch = self.collate([samples[index] for index in indices])
+            yield indices, self.trunk(move_data_to_device(batch, self.device))
 
     def graphs_from(self, z: Any, seed: int | None = None) -> list[Graph]:
         """Decoded, or with a seed, drawn."""
@@ -163,7 +198,7 @@ class GraphModel(Autoencoder):
         if data.has_molecules and not self.reads_labels():
             log.warning(
                 "This model sees only which atoms are bonded, not their elements or the bonds' "
-                "types. Use model=seqgae, or model.attributes=decode."
+                "types. Use model=seqgae, or where there is one, model.attributes=decode."
             )
         self.samples(data, "train")
 
@@ -181,7 +216,7 @@ class GraphModel(Autoencoder):
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         penalty = self.penalties[0]
         self.noise = torch.Generator(self.device).manual_seed(self.step_seed)
-        mu, log_sigma = self._posterior(batch)
+        mu, log_sigma = self._posterior(batch := self.trunk(batch))
         z, terms = mu, {}
         if penalty.variational:
             log_sigma = self.capped(log_sigma)
@@ -208,18 +243,21 @@ class GraphModel(Autoencoder):
 
     def validation_step(self, batch: HeldOut, batch_idx: int) -> None:
         if not batch_idx:  # in a list, so that the metric is no submodule
-            self._metric = [Reconstruction(self.decoded_attributes(), across_processes=True)]
+            codings = [] if self.needs_matching else self.decoded_attributes()
+            self._metric = [Reconstruction(codings, across_processes=True)]
             self._metric[0].to(self.device if self.device.type == "cuda" else "cpu")
+        guesses: Sequence[Graph] = []
         if batch.graphs:
             with self.full_precision():
-                z = self._posterior(batch.inputs)[0]
-            self._metric[0].update(batch.graphs, self.graphs_from(z))
-        else:
-            self._metric[0].update([], [])
+                z = self._posterior(inputs := self.trunk(batch.inputs))[0]
+                is_matched = self.needs_matching
+                guesses = self.generate_matched(z, inputs) if is_matched else self.graphs_from(z)
+        self._metric[0].update(batch.graphs, guesses)
 
     def validation_scores(self) -> Columns:
-        scores = self._metric[0].compute().items()
-        return {f"val_{name}": [value] for name, value in scores if name.endswith(("f1", "rmse"))}
+        scores, suffix = self._metric[0].compute(), "_matched" * self.needs_matching
+        names = [name for name in scores if name.endswith(("f1", "rmse"))]
+        return {f"val_{name}{suffix}": [scores[name]] for name in names}
 
     def selection_scores(self, scores: Columns) -> Sequence[float]:
         """`val_f1` is averaged with the scores of decoded attributes.

@@ -1,4 +1,4 @@
-"""The protocol of the whole-graph task. Every figure comes from z alone."""
+"""The protocol of the whole-graph task. Every figure but a matched F1 comes from z alone."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from ggae.graphs.datamodule import CollectionDataModule
 from ggae.graphs.labels import is_isomorphic, is_novel
 from ggae.graphs.metrics import compare, edge_f1
 from ggae.graphs.probe import Probe
+from ggae.metrics import METRICS
 
 if TYPE_CHECKING:
     from ggae.graphs.module import GraphModel
@@ -30,23 +31,30 @@ def score(
     metrics = _probe_scores(data, *(z.cpu().numpy() for z in (z_train, z_val, z_test)))
     if not model.decodes:
         return metrics, {}
-    noise = torch.randn(z_test.shape, generator=torch.Generator().manual_seed(model.seed))
-    noisy = z_test + NOISE * z_train.std(0) * noise.to(model.device)
     truths, guesses = [sample.graph for sample in test], model.graphs_from(z_test)
     returned = list(map(is_isomorphic, truths, guesses))
-    scores = {"isomorphic": float(np.mean(returned))}
-    scores |= compare(truths, guesses, model.decoded_attributes())
-    if len(novel := np.flatnonzero(is_novel(truths, [sample.graph for sample in train]))):
-        scores["f1_novel"] = compare([truths[i] for i in novel], [guesses[i] for i in novel])["f1"]
-    scores["f1_noisy"] = compare(truths, model.graphs_from(noisy))["f1"]
+    details = _details(truths, guesses) | {"test_isomorphic": returned}
+    scores, val_truths = {"isomorphic": float(np.mean(returned))}, [s.graph for s in val]
+    if model.needs_matching:
+        metrics["val_f1_matched"] = compare(val_truths, model.matched_graphs(z_val, val))["f1"]
+        scores["f1_matched"] = compare(truths, model.matched_graphs(z_test, test))["f1"]
+        scores["size_error"] = compare(truths, guesses)["size_error"]
+        swapped = model.matched_graphs(z_test[next_in_size(truths)], test)
+    else:
+        metrics["val_f1"] = compare(val_truths, model.graphs_from(z_val))["f1"]
+        details["test_f1"] = [round(edge_f1(*p), 4) for p in zip(truths, guesses, strict=True)]
+        scores |= compare(truths, guesses, model.decoded_attributes())
+        if len(novel := np.flatnonzero(is_novel(truths, [sample.graph for sample in train]))):
+            pairs = [truths[i] for i in novel], [guesses[i] for i in novel]
+            scores["f1_novel"] = compare(*pairs)["f1"]
+        noise = torch.randn(z_test.shape, generator=torch.Generator().manual_seed(model.seed))
+        noisy = z_test + NOISE * z_train.std(0) * noise.to(model.device)
+        scores["f1_noisy"] = compare(truths, model.graphs_from(noisy))["f1"]
+        swapped = [guesses[index] for index in next_in_size(truths)]
     if len(truths) > 1:
-        scores["f1_swapped"] = swapped_f1(truths, guesses)
-    metrics = {
-        "val_f1": compare([s.graph for s in val], model.graphs_from(z_val))["f1"],
-        **{f"test_{name}": value for name, value in scores.items()},
-        **metrics,
-    }
-    return metrics, _details(truths, guesses) | {"test_isomorphic": returned}
+        scores["f1_swapped"] = compare(truths, swapped)["f1"]
+    metrics |= {f"test_{name}": value for name, value in scores.items()}
+    return {name: metrics[name] for name in METRICS if name in metrics}, details
 
 
 def _probe_scores(
@@ -59,11 +67,10 @@ def _probe_scores(
     return {name: value for name, value in scores.items() if np.isfinite(value)}
 
 
-def swapped_f1(truths: Sequence[Graph], guesses: Sequence[Graph]) -> float:
-    """The F1 of each graph against what the next in size decodes to: what order and size earn."""
-    order = np.argsort([graph.num_nodes for graph in truths], kind="stable")
-    others = [*order[1:], order[-2]]
-    return compare([truths[i] for i in order], [guesses[i] for i in others])["f1"]
+def next_in_size(graphs: Sequence[Graph]) -> np.ndarray:
+    """For each graph, the one whose z it gets in `test_f1_swapped`. The largest gets the second."""
+    order = np.argsort([graph.num_nodes for graph in graphs], kind="stable")
+    return np.append(order[1:], order[-2:][0])[np.argsort(order)]
 
 
 def validation_gallery(model: "GraphModel", data: CollectionDataModule) -> Any:
@@ -78,7 +85,6 @@ def validation_gallery(model: "GraphModel", data: CollectionDataModule) -> Any:
 def _details(truths: Sequence[Graph], guesses: Sequence[Graph]) -> dict[str, Any]:
     return {
         "test_sizes": [graph.num_nodes for graph in truths],
-        "test_f1": [round(edge_f1(*pair), 4) for pair in zip(truths, guesses, strict=True)],
         "gallery": [
             [{"nodes": g.num_nodes, "edges": g.edges.tolist()} for g in (truths[i], guesses[i])]
             for i in _spread(truths)

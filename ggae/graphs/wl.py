@@ -3,7 +3,7 @@
 Reference: Shervashidze et al. 2011, "Weisfeiler-Lehman Graph Kernels".
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -130,6 +130,7 @@ class WL(GraphModel):
     """The control for the probe: no training, and no decoder. `labels` are the fields it reads."""
 
     trains = False
+    has_posterior = False
     decodes = False
     select = "val_probe_score"
 
@@ -152,11 +153,6 @@ class WL(GraphModel):
         model = cls(labels, len(summary.colours), latent_dim=latent_dim, **settings)
         model.summary = summary
         return model
-
-    @classmethod
-    def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
-        if settings["penalty"].variational:
-            raise InputError("wl has no posterior. Use divergence=none.")
 
     def make_samples(self, graphs: Sequence[Graph]) -> list[_Sample]:
         graphs = with_labels(graphs, self.hparams["labels"])

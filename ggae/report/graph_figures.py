@@ -25,7 +25,7 @@ Details = dict[str, Any]
 def read_details(folder: Path) -> Details | None:
     """None for a node-level run, and for a model that keeps details of its own."""
     details = read_json(path) if (path := folder / "details.json").exists() else {}
-    return details if {"test_sizes", "test_f1", "gallery"} <= details.keys() else None
+    return details if {"test_sizes", "gallery"} <= details.keys() else None
 
 
 def graph_figures(sweep: Sweep, runs: pd.DataFrame, styles: Styles) -> Iterator[Picture]:
@@ -35,9 +35,10 @@ def graph_figures(sweep: Sweep, runs: pd.DataFrame, styles: Styles) -> Iterator[
     if not details:
         return
     runs = runs[runs["folder"].isin(details)]
+    unmatched = runs[["test_f1" in details[name] for name in runs["folder"]]]
     keys = varying(runs, [METHOD])
-    if any(min(found["test_f1"]) < 1 for found in details.values()):
-        figure, panels = data_set_panels(runs)
+    if any(min(details[name]["test_f1"]) < 1 for name in unmatched["folder"]):
+        figure, panels = data_set_panels(unmatched)
         for axes, part in panels:
             for names, line in groups(part, keys):
                 f1_by_size(axes, [details[name] for name in line["folder"]], styles.of(keys, names))

@@ -32,8 +32,11 @@ _MODELS = {
     "geogae_plus": "GeoGAE+",
     "ggva": "GGVA",
     "ggva_plus": "GGVA+",
+    "grale": "GRALE",
     "heuristic": "Heuristic",
     "link_ranker": "Link ranker",
+    "pigvae": "PIGVAE",
+    "regae": "ReGAE",
     "seqgae": "SeqGAE",
     "wl": "WL counts",
 }

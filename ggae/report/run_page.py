@@ -32,7 +32,7 @@ def write_run_report(run: Run, out: Path) -> None:
     config = read_json(run.folder / "result.json")["config"]
     name = f"{model_name(config['model'])} on {data_set_name(config['dataset'])}"
     metrics = run.metrics
-    if run.level == "graph" and "best/test_f1_swapped" not in metrics:  # a run of format 1
+    if "best/test_f1" in metrics and "best/test_f1_swapped" not in metrics:  # a run of format 1
         metrics = run.score() | metrics
     leading = {title(m): number(metrics[m]) for m in (*HEADLINE, *_ALSO_LEADING) if m in metrics}
     sentences = verdict(run) if run.level == "node" else _graph_verdict(run, metrics)
@@ -59,6 +59,15 @@ def _graph_verdict(run: Run, metrics: Mapping[str, float]) -> list[str]:
             f"Test graphs come back from their vectors with F1 {own:.3f}. Another graph's vector "
             f"gives {other:.3f}, so that much is earned by the node order and the size alone."
         )
+    if {"best/test_f1_matched", "best/test_f1_swapped"} <= metrics.keys():
+        own, other = metrics["best/test_f1_matched"], metrics["best/test_f1_swapped"]
+        sentences.append(
+            f"Given their true size and matched to the input, test graphs come back with F1 "
+            f"{own:.3f}. Another graph's vector gives {other:.3f}, so that much is earned by the "
+            "matching alone."
+        )
+    if (share := metrics.get("best/test_isomorphic")) is not None:
+        sentences.append(f"From the vector alone, {share:.1%} of them come back isomorphic.")
     if (probe := metrics.get("best/probe_score")) is not None:
         train, test = (
             np.array([graph.target[0] for graph in run.data.part(part) if graph.target is not None])
@@ -124,7 +133,7 @@ def _reconstructions(run: Run, name: str) -> Section:
     parts: list[Part] = []
     if details := read_details(run.folder):
         parts += reconstructions(details, name)
-        if min(details["test_f1"]) < 1 and len(set(details["test_sizes"])) > 1:
+        if min(details.get("test_f1", [1])) < 1 and len(set(details["test_sizes"])) > 1:
             figure, (axes,) = grid(1)
             f1_by_size(axes, [details], {"color": BLUE, "marker": "o"})
             finish(figure, "Nodes in the test graph", "F1")

@@ -2,15 +2,18 @@
 
 import inspect
 import logging
+from bisect import bisect
 from collections.abc import Sequence
 
 import torch
 
+from ggae.data.module import DataModule
 from ggae.divergences import Penalty
 from ggae.errors import InputError
+from ggae.graphs.module import GraphModel
 from ggae.imports import imported
 from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of, selected_metric
-from ggae.runs.hardware import gpu_fault
+from ggae.runs.hardware import free_memory, gpu_fault
 from ggae.runs.identity import splitting_of
 from ggae.runs.job import COPIED, Config, Job
 from ggae.runs.stacks import named_gpu, on_gpu
@@ -69,6 +72,23 @@ def check_gpus(jobs: Sequence[Job]) -> None:
     used = {index for index in range(torch.cuda.device_count()) if named & {index, None}}
     if used and (fault := gpu_fault(used)):
         raise InputError(fault)
+
+
+def check_memory(config: Config, data: DataModule) -> None:
+    """Where the job will train, since a cluster's nodes have other memory than its login node."""
+    kind, settings = model_class(config), model_settings(config)
+    largest = max(graph.num_nodes for graph in data.graphs)
+    if not issubclass(kind, GraphModel) or not kind.graph_memory(largest, settings):
+        return
+    is_cuda = config["trainer"]["accelerator"] != "cpu" and torch.cuda.is_available()
+    room = torch.cuda.mem_get_info()[0] if is_cuda else free_memory()
+    limit = bisect(range(1, largest + 1), room, key=lambda n: kind.graph_memory(n, settings))
+    if limit < largest:
+        raise InputError(
+            f"The largest graph has {largest:,} nodes. In the {room / 2**30:.0f} GiB that are free,"
+            f" model={config['model']['name']} at these settings takes at most {limit:,}. Keep the "
+            f"others with +dataset.max_nodes={limit}, or make the model smaller."
+        )
 
 
 def _try_divergence(penalty: Penalty, target: str) -> None:

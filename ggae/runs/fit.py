@@ -36,7 +36,7 @@ from ggae.runs.checkpoints import (
     restore,
     write_checkpoints,
 )
-from ggae.runs.checks import check_all
+from ggae.runs.checks import check_all, check_memory
 from ggae.runs.claim import check_folder, claim, is_claimed, record_start
 from ggae.runs.hardware import build_needs
 from ggae.runs.identity import DataKey
@@ -64,6 +64,8 @@ def run(jobs: Sequence[Job], source: Any = None) -> None:
     key = DataKey.of(data)
     for job in jobs:
         check_folder(job, key)
+    if not folder.is_finished(jobs[0].folder):
+        check_memory(jobs[0].config, data)
     if rank(jobs[0]):
         console.quiet = True
         if not is_whole(jobs[0]) and model_class(jobs[0].config).trains:

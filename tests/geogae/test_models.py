@@ -19,7 +19,7 @@ from ggae.geogae.datamodule import CollectionDataModule
 from ggae.geogae.model import GeoGAE
 from ggae.geogae.pca import CloudPCA
 from ggae.geogae.plus import GeoGAEPlus
-from ggae.graphs.batches import Batches
+from ggae.graphs.batches import Batches, by_size
 from ggae.graphs.metrics import compare
 
 SMALL = {"token_dim": 16, "latent_dim": 24}
@@ -167,7 +167,7 @@ def test_test_graphs_do_not_shape_a_model(name):
 def test_each_pass_of_batches_takes_every_sample_once():
     model, data = build("geogae")
     samples = model.samples(data, "train")
-    batches = Batches(samples, 4, seed=0)
+    batches = Batches(samples, by_size(samples, 4), seed=0)
     second = [id(s) for step in range(len(batches)) for s in batches.at(len(batches) + step)]
     assert sorted(second) == sorted(map(id, samples))
 

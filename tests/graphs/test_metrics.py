@@ -6,7 +6,7 @@ from ggae.data.graph import simple_graph
 from ggae.geogae.losses import focal, rescaled
 from ggae.graphs.attributes import Coding
 from ggae.graphs.metrics import compare, edge_f1
-from ggae.graphs.scoring import swapped_f1
+from ggae.graphs.scoring import next_in_size
 
 PATH = simple_graph(4, [(0, 1), (1, 2), (2, 3)])
 EMPTY = simple_graph(2, [])
@@ -63,4 +63,5 @@ def test_rescaling_is_capped():
 def test_the_swapped_f1_decodes_each_graph_as_the_next_in_size():
     paths = [simple_graph(n, [(k, k + 1) for k in range(n - 1)]) for n in (4, 2, 3)]
     # Paths of 2, 3 and 4 nodes come back as those of 3, 4 and 3.
-    assert swapped_f1(paths, paths) == pytest.approx((2 * 2 / 3 + 3 * 4 / 5 + 4 * 4 / 5) / 9)
+    others = [paths[index] for index in next_in_size(paths)]
+    assert compare(paths, others)["f1"] == pytest.approx((2 * 2 / 3 + 3 * 4 / 5 + 4 * 4 / 5) / 9)
