@@ -18,6 +18,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 EPOCHS = 6
 NODES = "dataset=sbm dataset.nodes=60 dataset.within=0.4"
 GRAPHS = "dataset=families dataset.limit=40 model.latent_dim=8"
+SMALL_GRAPHS = "+dataset.max_nodes=12 dataset.limit=14 model.latent_dim=8 model.lr=0.01"
 GEOGAE = "token_dim=8 encoder_hidden=8 decoder_hidden=8 encoder_layers=1 decoder_layers=1"
 
 TRAINED = {
@@ -28,6 +29,11 @@ TRAINED = {
     "geogae": f"model=geogae {GRAPHS} " + " ".join(f"model.{size}" for size in GEOGAE.split()),
     "geogae_plus": f"model=geogae_plus {GRAPHS} model.token_dim=8 model.layers=1",
     "seqgae": f"model=seqgae {GRAPHS} model.hidden_dim=8",
+    "regae": f"model=regae {GRAPHS} model.encoder_hidden=[16] model.decoder_hidden=[16] "
+    "model.copies=2 model.lr=0.01",
+    "pigvae": f"model=pigvae {SMALL_GRAPHS} model.hidden_dim=8 model.mlp_hidden=8 "
+    "model.heads=1 model.layers=2",
+    "grale": f"model=grale {SMALL_GRAPHS} model.layers=1 model.node_dim=8 model.pair_dim=4",
     "example encoder": f"model=gae {NODES} encoder=custom "
     "encoder._target_=residual_encoder.ResidualEncoder +encoder.dropout=0.5",
     "example decoder": f"model=gae {NODES} decoder=custom "

@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  layers: 5
+  heads: 8

@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  encoder_hidden: [2048]
+  decoder_hidden: [2048]

@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  block_size: 32
+  copies: 1

@@ -1,0 +1,1 @@
+"""The baselines of the GeoGAE paper: ReGAE, PIGVAE and GRALE."""
