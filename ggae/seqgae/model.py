@@ -32,9 +32,9 @@ MAX_NODES, MAX_TOKENS = 150, 512
 CODE_SCALE = 0.1  # in z, beside the summary, so that the code does not disturb a linear probe
 MAX_NOISE = 6.0  # training draws its levels from MIN_NOISE to this, most of them high
 MENDING_NOISE, SAMPLING_NOISE = 0.7, 2.0
-# The ways to read a vector, in turn: the noise assumed, whether the rules of the training graphs
-# hold, and how much of the code may stay unexplained. The second is for a graph unlike those.
-READINGS = ((MIN_NOISE, True, 0.15), (MIN_NOISE, False, 0.03), (MENDING_NOISE, True, math.inf))
+# The ways to read a vector, in turn: the noise assumed, and how much of the code may stay
+# unexplained. Without noise, the nearest codewords are taken, whatever graph they spell.
+READINGS = ((0.0, 0.03), (MIN_NOISE, 0.1), (MENDING_NOISE, math.inf))
 INITIAL_LOG_SIGMA = -6.0
 BATCH_TOKENS, MIN_BATCH_SIZE = 1500, 8
 PASSES_AN_EPOCH, MAX_STEPS_AN_EPOCH = 4, 250
@@ -214,8 +214,8 @@ class SeqGAE(GraphModel):
     def generate(self, z: Tensor) -> list[Graph]:
         """The graph whose code z holds, or else a likely one near it."""
         latent, pending, graphs = self._latent(z), np.arange(len(z)), {}
-        for level, is_strict, tolerance in READINGS:
-            drafts, error = self._write(latent[pending], level, is_strict)
+        for level, tolerance in READINGS:
+            drafts, error = self._write(latent[pending], level)
             is_read = (~(error > tolerance)).cpu().numpy()
             graphs |= {
                 pending[row]: self.alphabet.graph(drafts, row) for row in is_read.nonzero()[0]
@@ -228,15 +228,15 @@ class SeqGAE(GraphModel):
         """No density fits the codes closely, but under noise one does. So z gets noise, and the
         tokens are drawn from their posterior."""
         latent = self._latent(z) + SAMPLING_NOISE * torch.randn_like(z)
-        drafts = self._write(latent, SAMPLING_NOISE, is_strict=True, is_random=True)[0]
+        drafts = self._write(latent, SAMPLING_NOISE, is_random=True)[0]
         return [self.alphabet.graph(drafts, k) for k in range(len(z))]
 
     def _write(
-        self, latent: Tensor, level: float, is_strict: bool, is_random: bool = False
+        self, latent: Tensor, level: float, is_random: bool = False
     ) -> tuple[Drafts, Tensor]:
         """The graphs, and each one's error (B,): what is left of the code, a codeword's number."""
         drafts, active = Drafts.empty(len(latent), MAX_NODES), np.arange(len(latent))
-        table, rules = self.vocabulary.table, self.alphabet.rules(is_strict)
+        table, rules = self.vocabulary.table, self.alphabet.rules(is_strict=level > 0)
         noise, residual = (
             latent.new_full([len(latent)], level),
             latent[:, self.summary_dim :].clone(),
@@ -246,8 +246,11 @@ class SeqGAE(GraphModel):
         lengths = torch.zeros(len(latent), device=self.device)
         for place in range(self.max_tokens):
             lengths[active] += 1
-            inputs = tokens, residual[active, None], noise[active], context[active], state
-            logits, state = self.decoder(self.code, *inputs, place)
+            if level:
+                inputs = tokens, residual[active, None], noise[active], context[active], state
+                logits, state = self.decoder(self.code, *inputs, place)
+            else:
+                logits = self.code.closeness(residual[active, None], place)
             mask = torch.from_numpy(allowed(drafts, active, table, rules)).to(self.device)
             logits = logits[:, 0].masked_fill(~mask, -torch.inf)
             tokens = logits.softmax(1).multinomial(1) if is_random else logits.argmax(1, True)

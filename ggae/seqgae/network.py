@@ -47,6 +47,20 @@ class Code(nn.Module):
         codewords = embedding(tokens, self.codewords()) * gains[:, None]
         return torch.einsum("btk,tkd->btd", codewords, axes)
 
+    def closeness(self, residuals: Tensor, first: int = 0) -> Tensor:
+        """(B, T, V): −‖u − gain · e(v)‖² / 2, less the term that is the same for all tokens v.
+
+        u is what `residuals` (B, T, d) hold at each place from `first` on.
+        """
+        (axes, gains), codewords = (
+            self.axes(slice(first, first + residuals.shape[1])),
+            self.codewords(),
+        )
+        read = torch.einsum("btd,tkd->btk", residuals.float(), axes)
+        scales = torch.stack([*[gains] * CODEWORD_DIM, gains**2], 1)
+        weights = torch.cat([codewords, -codewords.square().sum(1, keepdim=True) / 2], 1)
+        return (pad(read, (0, 1), value=1) * scales) @ weights.T
+
 
 class Decoder(nn.Module):
     """logit(v) = a GRU's prior for v − precision · ‖u − e(v)‖² / 2.
@@ -92,12 +106,5 @@ class Decoder(nn.Module):
         hidden, state = self.gru(x, state)
         prior, sharpness = self.head(hidden).float().tensor_split([-1], dim=-1)
         with torch.autocast(x.device.type, enabled=False):
-            (axes, gains), codewords = code.axes(places), code.codewords()
-            read = torch.einsum("btd,tkd->btk", residuals.float(), axes)
             precision = softplus(sharpness + 0.5) / noise[:, None, None] ** 2
-            # −‖u − gain · e‖² / 2, less the term that is the same for all tokens.
-            inputs = pad(read, (0, 1), value=1) * torch.stack(
-                [*[gains] * CODEWORD_DIM, gains**2], 1
-            )
-            weights = torch.cat([codewords, -codewords.square().sum(1, keepdim=True) / 2], 1)
-            return prior + (precision * inputs) @ weights.T, state
+            return prior + precision * code.closeness(residuals, first), state
