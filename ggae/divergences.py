@@ -12,9 +12,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from ggae import kernels
 from ggae.errors import InputError
 from ggae.imports import imported, own_arguments
 
@@ -67,6 +69,11 @@ class _Renyi(torch.autograd.Function):
     def forward(ctx: Any, mu: Tensor, log_sigma: Tensor, q: float) -> Tensor:
         ctx.save_for_backward(mu, log_sigma)
         ctx.q = q
+        if kernels.apply_to(mu):
+            series, reach = _series(q, mu.dtype)
+            constants = *np.float32([q, 1 - q]), tuple(np.float32(series)), np.float32(reach)
+            terms = kernels.renyi_terms(*_flat(mu, log_sigma), *constants)
+            return torch.from_numpy(terms).view(mu.shape).sum(-1)
         t = 2 * log_sigma
         excess = t.expm1()
         if q == 1:
@@ -82,6 +89,10 @@ class _Renyi(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         mu, log_sigma = ctx.saved_tensors
         q = ctx.q
+        if kernels.apply_to(mu) and not torch.is_grad_enabled():  # else for a second derivative
+            arguments = *_flat(mu, log_sigma), *np.float32([q, 1 - q]), *_flat(grad)
+            by_mu, by_sigma = map(torch.from_numpy, kernels.renyi_gradients(*arguments))
+            return by_mu.view(mu.shape), by_sigma.view(mu.shape), None
         grad = q * grad.unsqueeze(-1)
         excess = (2 * log_sigma).expm1()
         if q == 1:
@@ -94,19 +105,28 @@ class _Renyi(torch.autograd.Function):
         return grad * slope, grad * by_sigma, None
 
 
-def _spread(t: Tensor, closed_form: Tensor, q: float) -> Tensor:
-    """log(q + (1 − q) eᵗ) / (1 − q) − t, from its Taylor series where the closed form cancels.
+def _flat(*tensors: Tensor) -> list[np.ndarray]:
+    return [kernels.array(tensor).ravel() for tensor in tensors]
 
-    The coefficients are the cumulants of a Bernoulli variable with mean 1 − q, over 1 − q.
+
+def _spread(t: Tensor, closed_form: Tensor, q: float) -> Tensor:
+    """log(q + (1 − q) eᵗ) / (1 − q) − t, from its Taylor series where the closed form cancels."""
+    (highest, *lower), reach = _series(q, t.dtype)
+    series = highest * t
+    for coefficient in lower:
+        series.add_(coefficient).mul_(t)
+    return torch.where(t.abs() < reach, series.mul_(t), closed_form)
+
+
+def _series(q: float, dtype: torch.dtype) -> tuple[list[float], float]:
+    """The coefficients of t⁶ down to t², and the |t| up to which they beat the closed form.
+
+    They come from the cumulants of a Bernoulli variable with mean 1 − q, over 1 − q.
     """
     v, skew = q * (1 - q), 2 * q - 1
     cumulants = (1, skew, 1 - 6 * v, skew * (1 - 12 * v), 1 - 30 * v + 120 * v * v)
-    *lower, highest = (q * k / math.factorial(n) for n, k in enumerate(cumulants, start=2))
-    series = highest * t
-    for coefficient in reversed(lower):
-        series.add_(coefficient).mul_(t)
-    reach = 4 * torch.finfo(t.dtype).eps ** (1 / 6) / max(1, 3.5 * q - 2.5)
-    return torch.where(t.abs() < reach, series.mul_(t), closed_form)
+    coefficients = [q * k / math.factorial(n) for n, k in enumerate(cumulants, start=2)]
+    return coefficients[::-1], 4 * torch.finfo(dtype).eps ** (1 / 6) / max(1, 3.5 * q - 2.5)
 
 
 _DIVERGENCES: dict[str, Callable[[Tensor, Tensor, float], Tensor]] = {

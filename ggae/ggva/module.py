@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ggae import kernels
 from ggae.autoencoder import Columns, finite_row
 from ggae.data.graph import Graph
-from ggae.divergences import Penalty
+from ggae.divergences import Penalty, kl
 from ggae.ggva.inputs import Batch, Inputs, on_device, propagation
 from ggae.ggva.sparse import Pairs
 from ggae.model import Penalties
@@ -104,7 +105,7 @@ class NodeAutoencoder(LinkModel):
             with torch.no_grad():
                 if self._validates_late and self.global_step:
                     self._complete_last_row(self._validation_of(mu, self.trainer.datamodule))  # type: ignore[attr-defined]
-                terms = torch.stack([loss, reconstruction, penalty, _rough_kl(mu, log_sigma)])
+                terms = torch.stack([loss, reconstruction, penalty, kl(mu, log_sigma).mean(1)])
         losses = dict(zip(("loss", "reconstruction", "penalty", "kl"), terms.tolist(), strict=True))
         for arm, own in enumerate(self.penalties):
             if not math.isfinite(losses["loss"][arm]) and arm not in self.failures:
@@ -154,9 +155,10 @@ class NodeAutoencoder(LinkModel):
     def _sample(self, mu: Tensor, log_sigma: Tensor) -> Tensor:
         generator = torch.Generator(mu.device).manual_seed(self.step_seed)
         noise = torch.randn(mu.shape[1:], generator=generator, dtype=mu.dtype, device=mu.device)
+        scaled = _ScaledNoise.apply(log_sigma.expand_as(mu), noise)
         if not all(variational := [p.variational for p in self.penalties]):
-            noise = noise * mu.new_tensor(variational)[:, None, None]
-        return torch.addcmul(mu, log_sigma.exp(), noise)
+            scaled = scaled * mu.new_tensor(variational)[:, None, None]
+        return mu + scaled
 
     def _penalty(self, mu: Tensor, log_sigma: Tensor, weights: list[float]) -> Tensor:
         """Neighbouring arms with one divergence share a call. An arm without weight makes none."""
@@ -175,7 +177,19 @@ class NodeAutoencoder(LinkModel):
         return super()._apply(lambda tensor: tensor.to(fn(tensor).device), recurse)
 
 
-def _rough_kl(mu: Tensor, log_sigma: Tensor) -> Tensor:
-    """Each arm's mean KL for its curve, without the costly series that the metric needs near 0."""
-    twice = 2 * log_sigma
-    return twice.expm1().sub_(twice).addcmul_(mu, mu).sum((1, 2)) / (2 * mu.shape[1])
+class _ScaledNoise(torch.autograd.Function):
+    """σ ε, from (arms, N, d) log σ and the (N, d) noise that all arms share."""
+
+    @staticmethod
+    def forward(ctx: Any, log_sigma: Tensor, noise: Tensor) -> Tensor:
+        if kernels.apply_to(log_sigma):
+            rows = kernels.array(log_sigma.flatten(1)), kernels.array(noise.flatten())
+            scaled = torch.from_numpy(kernels.scaled_noise(*rows)).view(log_sigma.shape)
+        else:
+            scaled = log_sigma.exp() * noise
+        ctx.save_for_backward(scaled)
+        return scaled
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return grad * ctx.saved_tensors[0], None

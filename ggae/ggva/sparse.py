@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from ggae import kernels
+
 
 class _Pattern:
     """Where a CSR matrix has entries, repeated along a block diagonal with one block an arm."""
@@ -61,7 +63,9 @@ class Pairs:
         self, edges: np.ndarray, non_edges: np.ndarray, num_nodes: int, device: torch.device
     ) -> None:
         pairs = np.concatenate([edges, non_edges])
-        self.num_edges = len(edges)
+        if len(pairs) and not 0 <= pairs.min() <= pairs.max() < num_nodes:
+            raise IndexError(f"A pair names a node outside 0 to {num_nodes - 1}.")
+        self.num_edges, self.num_nodes = len(edges), num_nodes
         self.first, self.second = torch.tensor(pairs.T.copy(), device=device)
         ends, others = pairs.T.ravel(), pairs.T[::-1].ravel()
         # SciPy's counting sort groups the pairs by node; each entry's column is its own position.
@@ -72,6 +76,8 @@ class Pairs:
 
     def dots(self, z: Tensor) -> Tensor:
         """(arms, N, d) to (arms, pairs)."""
+        if z.shape[1] != self.num_nodes:  # the kernel checks no index
+            raise IndexError(f"There are {self.num_nodes} nodes, and {z.shape[1]} vectors.")
         return _Dots.apply(z, self)
 
 
@@ -91,6 +97,10 @@ class _Dots(torch.autograd.Function):
     def forward(ctx: Any, z: Tensor, pairs: Pairs) -> Tensor:
         ctx.save_for_backward(z)
         ctx.pairs = pairs
+        if kernels.apply_to(z):
+            return torch.from_numpy(
+                kernels.pair_dots(*map(kernels.array, (z, pairs.first, pairs.second)))
+            )
         arms, nodes, width = z.shape
         rows = z.reshape(-1, width)
         offset = nodes * torch.arange(arms, dtype=torch.int32, device=z.device)[:, None]
