@@ -53,6 +53,11 @@ class Autoencoder(Model):
         return {}
 
     @property
+    def has_mini_batches(self) -> bool:
+        """Of one graph. An epoch may then take hours, so checkpoints also come within it."""
+        return False
+
+    @property
     def total_steps(self) -> float:
         """From `max_epochs` and `max_steps`; infinite if the trainer has neither."""
         return self.trainer.estimated_stepping_batches
@@ -190,11 +195,13 @@ class Autoencoder(Model):
 
 def is_last_epoch(trainer: Trainer) -> bool:
     """Whether training ends with the epoch that is ending."""
-    return (
-        trainer.current_epoch + 1 == trainer.max_epochs
-        or 0 < trainer.max_steps <= trainer.global_step
-        or (trainer.should_stop and trainer.current_epoch + 1 >= (trainer.min_epochs or 0))
-    )
+    return trainer.current_epoch + 1 == trainer.max_epochs or is_stopping(trainer)
+
+
+def is_stopping(trainer: Trainer) -> bool:
+    """At `max_steps`, or because a callback says so."""
+    may_stop = trainer.current_epoch + 1 >= (trainer.min_epochs or 0)
+    return 0 < trainer.max_steps <= trainer.global_step or (trainer.should_stop and may_stop)
 
 
 def finite_row(columns: Columns, arm: int) -> dict[str, float]:

@@ -25,6 +25,7 @@ TRAINED = {
     "ggva": f"model=ggva {NODES}",
     "ggva_plus": f"model=ggva_plus {NODES} model.latent_dim=16",
     "gae": f"model=gae {NODES} encoder=gat encoder.dropout=0.3 decoder=mlp",
+    "gae in batches": f"model=gae {NODES} model.batch_size=100 model.num_neighbors=[3,2]",
     "link_ranker": f"model=link_ranker {NODES}",
     "geogae": f"model=geogae {GRAPHS} " + " ".join(f"model.{size}" for size in GEOGAE.split()),
     "geogae_plus": f"model=geogae_plus {GRAPHS} model.token_dim=8 model.layers=1",

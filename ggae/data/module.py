@@ -52,7 +52,7 @@ class DataModule(lightning.LightningDataModule):
         """Deal batches out to the trainer's processes; the same in each epoch if `is_fixed`."""
         assert self.trainer
         kind = Loader if is_fixed else EpochLoader
-        return kind(batch_at, num_batches, self.trainer.global_rank, self.trainer.world_size)
+        return kind(batch_at, num_batches, self.trainer)
 
     @property
     def model(self) -> Any:
@@ -65,27 +65,34 @@ class Loader:
     """Batches by number, rounded up so that every process takes the same number of steps."""
 
     def __init__(
-        self, batch_at: Callable[[int], Any], num_batches: int, rank: int, world_size: int
+        self, batch_at: Callable[[int], Any], num_batches: int, trainer: lightning.Trainer
     ) -> None:
-        self.batch_at, self.rank, self.world_size = batch_at, rank, world_size
-        self.steps = -(-num_batches // world_size)
-        self.epoch = 0
+        self.batch_at, self.trainer = batch_at, trainer
+        self.steps = -(-num_batches // trainer.world_size)
 
     def __len__(self) -> int:
         return self.steps
 
     def __iter__(self) -> Iterator[Any]:
-        for step in range(self.epoch * self.steps, (self.epoch + 1) * self.steps):
-            yield self.batch_at(step * self.world_size + self.rank)
+        for step in self.step_numbers():
+            yield self.batch_at(step * self.trainer.world_size + self.trainer.global_rank)
+
+    def step_numbers(self) -> range:
+        return range(self.steps)
 
 
 class EpochLoader(Loader):
     """The numbers run on through the epochs, so that a resumed run gets the same batches."""
 
-    @property
-    def sampler(self) -> "Loader":
-        """Where Lightning looks for `set_epoch`."""
-        return self
+    def step_numbers(self) -> range:
+        start = self.trainer.current_epoch * self.steps
+        done = self.trainer.fit_loop.epoch_loop.batch_progress.current.completed
+        return range(start + done, start + self.steps)
 
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
+    # The trainer's progress is all its state. These two tell Lightning that it resumes.
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass

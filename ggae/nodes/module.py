@@ -21,6 +21,10 @@ from ggae.nodes.scorers import Scorer
 
 Select = Literal["val_auc", "val_mrr"]
 MAX_AUC_PAIRS = 5000  # of each kind, on a large graph, where each pair's source costs a walk
+NEEDS_ONE_DEVICE = (
+    "This model trains on the whole graph at once: use one device, or model=gae with a "
+    "model.batch_size."
+)
 
 
 class Inference(NamedTuple):
@@ -69,10 +73,8 @@ class LinkModel(Autoencoder):
         return data.memo(key, lambda: self.encoder_inputs(data.training_graph))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        if self.trainer.world_size > 1:
-            raise InputError(
-                "A node-level model trains on the whole graph at once: use one device."
-            )
+        if self.trainer.world_size > 1 and not self.has_mini_batches:
+            raise InputError(NEEDS_ONE_DEVICE)
         return torch.optim.Adam(self.parameters(), self.hparams["lr"], fused=self.can_fuse)
 
     def penalty_weight(self, penalty: Penalty) -> float:

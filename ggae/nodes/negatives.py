@@ -25,8 +25,10 @@ def with_partners(graph: Graph, sources: np.ndarray) -> Iterator[tuple[np.ndarra
 
 
 def count_pairs(graph: Graph) -> int:
-    left, right = map(len, sides(graph))
-    return left * (left - 1) // 2 if graph.node_kinds is None else left * right
+    if graph.node_kinds is None:
+        return graph.num_nodes * (graph.num_nodes - 1) // 2
+    second_kind = int(np.count_nonzero(graph.node_kinds))
+    return (graph.num_nodes - second_kind) * second_kind
 
 
 def draw_non_edges(

@@ -12,6 +12,7 @@ from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.graphs.module import GraphModel
 from ggae.imports import imported
+from ggae.nodes.module import NEEDS_ONE_DEVICE
 from ggae.runs.build import is_distributed, model_class, model_settings, penalty_of, selected_metric
 from ggae.runs.hardware import free_memory, gpu_fault
 from ggae.runs.identity import splitting_of
@@ -56,8 +57,8 @@ def check(config: Config) -> None:
             f"model={config['model']['name']} takes {_TAKES[needs]}, and "
             f"dataset={config['dataset']['name']} is {_TAKES[has]}."
         )
-    if needs == "node" and is_distributed(config):
-        raise InputError("A node-level model trains on the whole graph at once: use one device.")
+    if needs == "node" and is_distributed(config) and not config["model"].get("batch_size"):
+        raise InputError(NEEDS_ONE_DEVICE)
 
 
 def _misses_q(divergence: Config) -> bool:

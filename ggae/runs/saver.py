@@ -9,7 +9,7 @@ from typing import Any
 from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from ggae.autoencoder import is_last_epoch
+from ggae.autoencoder import is_last_epoch, is_stopping
 from ggae.errors import InputError
 from ggae.runs.checkpoints import JOB_FILES
 from ggae.runs.signals import STOPS, handling, interrupt
@@ -20,7 +20,7 @@ _SIGNALS = (*STOPS, *([signal.SIGUSR2] if hasattr(signal, "SIGUSR2") else []))
 
 
 class Saver(Checkpoint):
-    """Saves only between epochs, which is why a resumed run equals an uninterrupted one."""
+    """Saves between epochs, and between the mini-batches of one graph."""
 
     def __init__(self) -> None:
         self._pending: list[int] = []
@@ -42,12 +42,21 @@ class Saver(Checkpoint):
         if self._up_to_date and trainer.world_size == 1:  # no need to sit out a long epoch
             self._deliver()
 
+    def on_train_batch_end(
+        self, trainer: Trainer, model: Any, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        has_stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0
+        ends = batch_idx + 1 == trainer.num_training_batches or is_stopping(trainer)
+        if model.has_mini_batches and has_stepped and not ends:
+            self._save_if_due(trainer, is_last=False)
+
     def on_train_epoch_end(self, trainer: Trainer, *_: Any) -> None:
+        self._save_if_due(trainer, is_last_epoch(trainer))
+
+    def _save_if_due(self, trainer: Trainer, is_last: bool) -> None:
         signalled = trainer.strategy.reduce_boolean_decision(bool(self._pending), all=False)
         is_late = time.monotonic() - self._saved_at > SAVE_SECONDS
-        self._up_to_date = trainer.strategy.broadcast(
-            signalled or is_last_epoch(trainer) or is_late
-        )
+        self._up_to_date = trainer.strategy.broadcast(signalled or is_last or is_late)
         if self._up_to_date:
             trainer.save_checkpoint(JOB_FILES, weights_only=False)
             self._saved_at = time.monotonic()
