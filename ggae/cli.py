@@ -1,6 +1,7 @@
 """The entry points: start Hydra, and turn a user's mistake into one message.
 
-Libraries are imported inside functions, once Ctrl-C is taken care of.
+Libraries are imported inside functions, once Ctrl-C is taken care of. torch comes only after the
+config's own checks, because it takes seconds.
 """
 
 import atexit
@@ -11,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -33,12 +35,31 @@ def evaluate() -> None:
 def _train(config: Any) -> None:
     from hydra.core.hydra_config import HydraConfig
     from hydra.types import RunMode
+    from omegaconf import OmegaConf
 
-    from ggae.commands.train import train_one
+    from ggae.runs.compose import resolve_job
+    from ggae.runs.job import Job
 
-    is_alone = HydraConfig.get().mode == RunMode.RUN
-    with _one_message() if is_alone else nullcontext():  # a sweep reports for its jobs
-        train_one(config, _STARTED)
+    hydra = HydraConfig.get()
+    runtime: Any = OmegaConf.to_container(hydra.runtime)  # a folder's name is no interpolation
+    folder, overrides = Path(runtime["output_dir"]), list(hydra.overrides.task)
+    is_alone = hydra.mode == RunMode.RUN  # a sweep reports for its jobs
+    with _one_message() if is_alone else nullcontext(), _removed_if_unused(folder):
+        job = Job(resolve_job(config, overrides), folder, overrides)
+        from ggae.commands.train import train_one
+
+        train_one(job, launcher=None if is_alone else runtime["choices"]["hydra/launcher"])
+
+
+@contextmanager
+def _removed_if_unused(folder: Path) -> Iterator[None]:
+    is_new = folder.stat().st_mtime >= _STARTED  # Hydra has just made it
+    try:
+        yield
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # only if it stayed empty
 
 
 def _evaluate(config: Any) -> None:

@@ -1,19 +1,11 @@
 """`train.py` for one job: a single run, or a job that one of Hydra's launchers started."""
 
 import sys
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
-
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
 
 from ggae.commands.terminal import resume_note, say, show_files, show_table
 from ggae.report.tables import metric_table
 from ggae.runs import fit
 from ggae.runs.catalogue import outside_modules
-from ggae.runs.compose import resolve_job
 from ggae.runs.folder import RECORD, read_json
 from ggae.runs.job import Job, title
 from ggae.runs.logs import set_up_logging
@@ -23,28 +15,20 @@ from ggae.runs.sweep import MANIFEST, jobs_in
 from ggae.runs.verdict import verdict
 
 
-def train_one(config: DictConfig, started: float) -> None:
-    """`started` is the time at which the command began."""
+def train_one(job: Job, launcher: str | None) -> None:
+    """`launcher` names the one that started this job, if it is part of a multirun."""
     set_up_logging()
-    hydra = HydraConfig.get()
-    runtime: Any = OmegaConf.to_container(hydra.runtime)  # a folder's name is no interpolation
-    folder, overrides = Path(runtime["output_dir"]), list(hydra.overrides.task)
-    if hydra.mode == RunMode.MULTIRUN and (folder.parent / MANIFEST).exists():
-        is_sweeps_process = hydra.runtime.choices["hydra/launcher"] == "basic"
+    folder = job.folder
+    if launcher and (folder.parent / MANIFEST).exists():
+        is_sweeps_process = launcher == "basic"
         fit.run_in_sweep(jobs_in(folder.parent, [folder.name]), wait=not is_sweeps_process)
         return
-    is_new = folder.stat().st_mtime >= started  # Hydra has just made it
     try:
-        job = Job(resolve_job(config, overrides), folder, overrides)
         fit.run_alone(job)
     except (Interrupted, OSError) as stop:
         if isinstance(stop, Interrupted) or (folder / RECORD).exists():
             stop.add_note(resume_note("hydra.run.dir", folder))
         raise
-    finally:
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()  # only if it stayed empty
     if not job.config["prepare"] and not fit.rank(job):
         result = read_json(folder / "result.json")
         if result["error"]:

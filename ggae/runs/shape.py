@@ -1,4 +1,4 @@
-"""The keys that every job needs, checked before anything reads them."""
+"""The keys that every job needs, checked before anything reads them, and without torch."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ggae.errors import InputError
+from ggae.runs.catalogue import is_shipped
 from ggae.runs.job import Config
 from ggae.runs.settings import valid
 
@@ -34,11 +35,15 @@ _OPTIONAL: dict[str, Any] = {
     "logger.entity": str | None,
     "logger.mode": Literal["auto", "online", "offline", "dryrun", "disabled"],
 }
+# The commonest of the keys that a model's class, which needs torch, checks in full.
+_OF_OUR_MODELS: dict[str, Any] = {"model.lr": PositiveFloat, "model.latent_dim": PositiveInt}
 
 
 def check_job_shape(config: Config) -> None:
     parts = {f"{part}._target_": str for part in ("encoder", "decoder") if part in config}
     check_shape(config, _REQUIRED | parts, _OPTIONAL)
+    if is_shipped(config["model"]["_target_"]):
+        check_shape(config, {}, _OF_OUR_MODELS)
 
 
 def check_shape(config: Config, required: Mapping[str, Any], optional: Mapping[str, Any]) -> None:

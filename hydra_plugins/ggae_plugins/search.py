@@ -18,6 +18,7 @@ class SearchSweeper(ResumableSweeper):
 
         if not find_spec("optuna"):
             raise InputError('The search needs Optuna. In ggae\'s folder: pip install ".[search]"')
+        self.warm_up()
         from ggae.commands.search import run_search
 
         assert self.hydra_context

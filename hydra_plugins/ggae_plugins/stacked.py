@@ -13,13 +13,14 @@ OTHER_SWEEPER = "With another sweeper, use hydra/launcher=basic, joblib or submi
 def stacks_of(config: DictConfig, job_overrides: Sequence[Sequence[str]]) -> list[Any]:
     """The sweeper has listed the jobs already, and ends each one's overrides with its folder."""
     from ggae.errors import InputError
-    from ggae.runs.stacks import make_stacks
+    from ggae.runs.stacks import count_workers, make_stacks
     from ggae.runs.sweep import jobs_in
 
     if not all(job and job[-1].startswith("hydra.sweep.subdir='") for job in job_overrides):
         raise InputError(OTHER_SWEEPER)
     folders = [job[-1].split("'")[1] for job in job_overrides]
-    return make_stacks(jobs_in(Path(str(config.hydra.sweep.dir)).absolute(), folders))
+    jobs = jobs_in(Path(str(config.hydra.sweep.dir)).absolute(), folders)
+    return make_stacks(jobs, count_workers(jobs))
 
 
 class StackedLauncher(Launcher):
@@ -27,9 +28,11 @@ class StackedLauncher(Launcher):
         self.config = DictConfig({})
 
     def setup(self, *, hydra_context: Any, task_function: Any, config: DictConfig) -> None:
+        self.config = config
+
+    def warm_up(self) -> None:
         from ggae.runs.workers import warm_up
 
-        self.config = config
         warm_up()
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[Any]:

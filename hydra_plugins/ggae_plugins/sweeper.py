@@ -21,14 +21,20 @@ class ResumableSweeper(BasicSweeper):
         return Path(str(self.config.hydra.sweep.dir)).absolute()
 
     def sweep(self, arguments: list[str]) -> Any:
-        from ggae.commands.sweep import run_sweep
-
         assert self.hydra_context
         parser = OverridesParser.create(self.hydra_context.config_loader)
         (grid,) = self.split_arguments(
             parser.parse_overrides(self._parse_config() + arguments), None
         )
-        run_sweep(self.folder, self.jobs(grid), self.launcher)
+        jobs = self.jobs(grid)  # a bad config is refused here, before torch is imported
+        self.warm_up()
+        from ggae.commands.sweep import run_sweep
+
+        run_sweep(self.folder, jobs, self.launcher)
+
+    def warm_up(self) -> None:
+        if start_early := getattr(self.launcher, "warm_up", None):
+            start_early()
 
     def jobs(self, grid: Sequence[Sequence[str]]) -> list["Job"]:
         """A job, as yet without a folder of its own, for each list of overrides."""

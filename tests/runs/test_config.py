@@ -100,3 +100,11 @@ def test_a_missing_gpu_is_named(train, monkeypatch):
 @pytest.mark.parametrize("model", choices("model"))
 def test_every_model_trains_on_a_gpu(train, results, model):
     assert results(train(f"model={model} trainer=a100 trainer.max_epochs=2"))[0]["status"] == "ok"
+
+
+@pytest.mark.parametrize("line", ["q=-1", "-m q=0.5,x", "model.lr=fast", "-m model.lrr=1,2"])
+def test_a_bad_config_is_refused_without_torch(start, tmp_path, line):
+    process = start(line, tmp_path, before="import sys; sys.modules['torch'] = None")
+    output, _ = process.communicate(timeout=60)
+    assert output.startswith("Error: ") and "torch" not in output
+    assert not list(tmp_path.glob("*/*"))

@@ -11,7 +11,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from ggae.runs import hardware, workers
 from ggae.runs.compose import compose_config
 from ggae.runs.job import Job
-from ggae.runs.stacks import Stack
+from ggae.runs.stacks import Stack, make_stacks
 
 GIB = 2**30
 # As after a device-side assert, a process that has failed once fails ever after.
@@ -105,3 +105,16 @@ def test_a_worker_that_failed_or_died_is_replaced(start, tmp_path):
     errors = [json.loads(p.read_text())["error"] for p in sorted(tmp_path.rglob("result.json"))]
     assert [error is None for error in errors] == [False, True, False, True], output
     assert "CUDA error" in errors[0] and "was killed" in errors[2]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "workers", "sizes"),
+    [(2000, 1, [7]), (2000, 3, [3, 2, 2]), (2000, 16, [2, 2, 2, 1]), (50, 4, [7])],
+)
+def test_stacks_are_evened_out_over_the_workers(nodes, workers, sizes, tmp_path):
+    words = [f"dataset.nodes={nodes}", "dataset.within=0.01", "dataset.between=0.001"]
+    config = compose_config(words if nodes > 50 else ["dataset=karate"])
+    jobs = [Job(config, tmp_path / str(arm)) for arm in range(7)]
+    stacks = make_stacks(jobs, workers)
+    assert [len(stack.jobs) for stack in stacks] == sizes
+    assert sorted(job.folder for stack in stacks for job in stack.jobs) == [j.folder for j in jobs]
