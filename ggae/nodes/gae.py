@@ -89,7 +89,7 @@ class GAE(LinkModel):
                 "encoder", encoder, in_channels=in_channels, out_channels=self.out_channels
             )
             self.decoder = _built("decoder", decoder, in_channels=latent_dim)
-        self._order = -1, np.empty(0)  # a pass over the training edges, and their order in it
+        self._order: tuple[int, np.ndarray] = -1, np.empty(0)  # of the edges, in that pass
 
     @property
     def has_mini_batches(self) -> bool:

@@ -15,7 +15,7 @@ from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.nodes.datamodule import GraphDataModule
 from ggae.nodes.features import feature_settings
-from ggae.nodes.metrics import auc, average_precision, posterior_metrics, probe_metrics
+from ggae.nodes.metrics import auc, average_precision, posterior_metrics
 from ggae.nodes.ranking import MAX_CANDIDATES, given_ranks, hits, mrr, sample_of, top_precision
 from ggae.nodes.scorers import Scorer
 
@@ -116,6 +116,9 @@ class LinkModel(Autoencoder):
             }
             if mu is not None:
                 metrics |= posterior_metrics(mu, log_sigma, self.penalties[0])
+            if mu is not None and data.graph.node_labels is not None:
+                from ggae.nodes.probe import probe_metrics  # scikit-learn is slow to import
+
                 metrics |= probe_metrics(mu.cpu().numpy(), data.graph.node_labels, self.seed)
         return metrics
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from ggae.divergences import Penalty
-from ggae.nodes.metrics import auc, average_precision, posterior_metrics, probe_metrics
+from ggae.nodes.metrics import auc, average_precision, posterior_metrics
+from ggae.nodes.probe import probe_metrics
 
 logits = st.lists(
     st.sampled_from([-1e4, -1.0, 0.0, 0.5, 20.0, 21.0, 30.0, 1e4]), min_size=1, max_size=30
