@@ -8,6 +8,7 @@ defaults:
 run: ???
 out: null
 overwrite: false
+device: cpu  # or cuda, cuda:1, mps
 trust: []  # modules outside ggae that the run may import
 
 hydra:

@@ -19,6 +19,7 @@ from ggae.runs.sweep import MANIFEST, read_jobs
 from ggae.tasks.request import Request
 
 _KEYS = {"run": str | int, "out": str | int | None, "overwrite": bool, "trust": list[str] | str}
+_KEYS |= {"device": str}
 
 
 def evaluate_run(config: DictConfig) -> None:
@@ -43,7 +44,7 @@ def evaluate_run(config: DictConfig) -> None:
         raise InputError(f"task: {error}.") from error
     out = None if plain["out"] is None else Path(str(plain["out"])).expanduser()
     trust = [plain["trust"]] if isinstance(plain["trust"], str) else plain["trust"]
-    request = Request(run, out, plain["overwrite"], trust)
+    request = Request(run, out, plain["overwrite"], trust, plain["device"])
     try:
         outcome = task(request, **valid_arguments("task", task, settings))
     except InputError as error:  # a reader names its settings as train.py has them

@@ -1,10 +1,13 @@
-"""`ggae.Run`: a finished run, put to work."""
+"""`ggae.Run`: a finished run, put to work.
+
+What needs scikit-learn is imported where it is used, so that the other tasks start sooner.
+"""
 
 import os
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,13 +20,14 @@ from ggae.data.files import composed
 from ggae.data.graph import Graph, as_graph
 from ggae.data.molecules import from_smiles
 from ggae.errors import InputError
-from ggae.graphs import sampling
-from ggae.graphs.probe import Probe
 from ggae.nodes.links import find_links
 from ggae.runs.folder import read_json
 from ggae.runs.inputs import is_table_or_file, many_graphs, one_graph, refuse_options
 from ggae.runs.restore import check_is_run, load, load_data
 from ggae.runs.settings import valid
+
+if TYPE_CHECKING:
+    from ggae.graphs.probe import Probe
 
 MAX_GRAPHS = 200_000  # decoded in one call
 
@@ -34,14 +38,25 @@ _LEVELS = {"node": "a node-level model", "graph": "a graph-level model"}
 class Run:
     """A run's folder. `trust` names the modules outside ggae that opening it may import.
 
+    The model works on `device`, and every answer comes back on the CPU.
+
     A method with an argument `data` works on the run's own data unless given other: a path, a
     DataFrame or graphs. Its further keywords are those of `read_graph` or `read_graphs`.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], trust: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        trust: Collection[str] = (),
+        device: str | torch.device = "cpu",
+    ) -> None:
         self.folder, self._trust = Path(folder).expanduser(), trust
+        self.device = usable_device(device)
         check_is_run(self.folder)
-        self.model = load(self.folder, trust=trust)
+        self.model = self._load("best")
+
+    def _load(self, checkpoint: str) -> Any:
+        return load(self.folder, checkpoint, self._trust).to(self.device)
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -56,7 +71,7 @@ class Run:
         return {
             f"{checkpoint}/{name}": value
             for checkpoint in self.model.scored
-            for name, value in load(self.folder, checkpoint, self._trust).score(self.data).items()
+            for name, value in self._load(checkpoint).score(self.data).items()
         }
 
     def embed(self, data: Any = None, **options: Any) -> pd.DataFrame:
@@ -133,7 +148,8 @@ class Run:
         needs_data = not all(hasattr(end, "edge_index") or hasattr(end, "adj") for end in (a, b))
         graphs = self._graphs(data, options) if needs_data else []
         start, end = self.model.encode([_chosen(graphs, a, 0), _chosen(graphs, b, -1)])
-        return self.decode(torch.lerp(start, end, torch.linspace(0, 1, k)[:, None]), smiles)
+        shares = torch.linspace(0, 1, k, device=start.device)[:, None]
+        return self.decode(torch.lerp(start, end, shares), smiles)
 
     def sample(
         self,
@@ -148,6 +164,8 @@ class Run:
         With `towards`, they are distinct, not in the training set, and sought for an extreme
         predicted target, the most extreme first.
         """
+        from ggae.graphs import sampling
+
         self.require("graph")
         valid("k", k, GraphCount)
         valid("seed", seed, Annotated[int, Field(ge=0, lt=2**32)])
@@ -193,15 +211,18 @@ class Run:
 
     def _vectors(self, part: str) -> np.ndarray:
         """Of as many of a part's graphs as the probe and the density read."""
+        from ggae.graphs.sampling import MAX_VECTORS
 
         def encode() -> np.ndarray:
-            graphs = self.data.part(part)[: sampling.MAX_VECTORS if part == "train" else None]
+            graphs = self.data.part(part)[: MAX_VECTORS if part == "train" else None]
             return self.model.encode(graphs).cpu().numpy()
 
         return self.data.memo((Run, part), encode)
 
     @cached_property
-    def _probe(self) -> Probe:
+    def _probe(self) -> "Probe":
+        from ggae.graphs.probe import Probe
+
         train, val = ((self._vectors(part), self.data.part(part)) for part in ("train", "val"))
         if (probe := Probe.fit((train[0], train[1][: len(train[0])]), val)) is None:
             raise InputError(
@@ -258,6 +279,16 @@ class Run:
         if misplaced := given.keys() - {"target", "smiles_column"}:
             raise InputError(f"{min(misplaced)} belongs to one graph, not to a collection.")
         return many_graphs(data, **given)
+
+
+def usable_device(name: str | torch.device) -> torch.device:
+    try:
+        device = torch.device(name)
+        (torch.ones(1, device=device) + 1).item()
+    except Exception as error:  # each backend has its own, AssertionError among them
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0].removesuffix(".")
+        raise InputError(f"PyTorch cannot use device={name}: {cause}. Try device=cpu.") from error
+    return device
 
 
 def graph_ids(graphs: Iterable[Graph]) -> list[str]:

@@ -18,11 +18,12 @@ class Request:
     out: Path | None
     overwrite: bool
     trust: list[str]
+    device: str = "cpu"
 
     @cached_property
     def run(self) -> Run:
         check_finished(self.folder)
-        return Run(self.folder, self.trust)
+        return Run(self.folder, self.trust, self.device)
 
     def output(self, default: str, *suffixes: str) -> Path:
         """Where to write: a file with one of `suffixes`, or a folder if "" is among them."""

@@ -110,3 +110,11 @@ def test_bad_input_is_refused_and_leaves_nothing(data, words, message):
 def test_dir_lists_the_public_names():
     assert {"fit", "Run", "load", "read_graph", "divergences"} <= set(dir(ggae))
     assert all(getattr(ggae, name) for name in dir(ggae))
+
+
+def test_a_device_is_used_or_refused(train, evaluate):
+    folder = train("dataset=karate trainer.max_epochs=2")
+    assert ggae.Run(folder, device="cpu:0").links(3).equals(ggae.Run(folder).links(3))
+    for name in ("gpu", "cuda:99", "meta"):
+        with pytest.raises(SystemExit, match=f"cannot use device={name}"):
+            evaluate(folder, f"device={name}")

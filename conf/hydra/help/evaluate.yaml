@@ -4,7 +4,7 @@ defaults:
 template: |
   Use a run or a sweep. Nothing here trains.
 
-    python evaluate.py run=PATH [task=...] [out=PATH] [overwrite=true] [trust=[MODULE,...]]
+    python evaluate.py run=PATH [task=...] [out=PATH] [overwrite=true] [device=cuda] [trust=[MODULE,...]]
 
   == Tasks ==
   report       the page, tables and figures of a sweep (its default) or of a run
@@ -13,7 +13,8 @@ template: |
   links        the likeliest missing edges, or scores for given pairs
   decode       vectors back to graphs
   interpolate  the graphs between two graphs
-  sample       new graphs from a variational model
+  sample       new graphs, also towards a high or low target
+  predict      the target of new graphs, from their vectors
 
   Add --help to a command with a task to see that task's settings here:
 
