@@ -83,6 +83,12 @@ def edges_where(joined: Tensor) -> np.ndarray:
     return np.ascontiguousarray(joined.triu(1).nonzero().cpu().numpy(), np.int32)
 
 
+def graphs_of(clouds: Tensor, sizes: list[int]) -> list[Graph]:
+    """From (B, n, dim), which leaves the device in one piece."""
+    rows = zip(clouds.cpu(), sizes, strict=True)
+    return [Graph(size, edges_where(margins(balls[:size]) > 0)) for balls, size in rows]
+
+
 def check_size(graphs: list[Graph]) -> None:
     if (largest := max((graph.num_nodes for graph in graphs), default=0)) > MAX_NODES:
         raise InputError(

@@ -39,17 +39,26 @@ class AttributeHeads(nn.Module):
             loss = loss.index_add(0, edges[0], each / counts[edges[0]])
         return loss
 
-    def attach(self, states: Tensor, graph: Graph) -> Graph:
-        """`graph` with attributes from its (T, width) states. Later nodes repeat the last state."""
-        states = states[torch.arange(graph.num_nodes).clamp_max(len(states) - 1)]
-        fields: dict[str, Any] = {}
+    def attach(self, states: Tensor, lengths: list[int], graphs: list[Graph]) -> list[Graph]:
+        """With attributes from (B, T, width). Nodes past a graph's length repeat its last state."""
+        fields: list[dict[str, Any]] = [{} for _ in graphs]
+        slots = [
+            np.arange(g.num_nodes).clip(max=n - 1) for g, n in zip(graphs, lengths, strict=True)
+        ]
         if self.node_head:
-            fields |= self.nodes.fields(self.node_head(states).float().cpu().numpy())
+            found = self.node_head(states).float().cpu().numpy()
+            for own, rows, slot in zip(fields, found, slots, strict=True):
+                own |= self.nodes.fields(rows[slot])
         if self.edge_head:
-            parts = stacked_edges([graph.edges], states.device).split(2**16, dim=1)
-            rows = torch.cat([self._on_edges(states[None], part) for part in parts])
-            fields |= self.edges.fields(rows.float().cpu().numpy())
-        return replace(graph, **fields)
+            edges = [slot[graph.edges] for slot, graph in zip(slots, graphs, strict=True)]
+            parts = stacked_edges(edges, states.device).split(2**16, dim=1)
+            found = (
+                torch.cat([self._on_edges(states, part) for part in parts]).float().cpu().numpy()
+            )
+            cuts = np.cumsum([len(part) for part in edges])[:-1]
+            for own, rows in zip(fields, np.split(found, cuts), strict=True):
+                own |= self.edges.fields(rows)
+        return [replace(graph, **own) for graph, own in zip(graphs, fields, strict=True)]
 
     def _on_edges(self, states: Tensor, edges: Tensor) -> Tensor:
         assert self.edge_head

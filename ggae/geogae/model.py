@@ -14,7 +14,7 @@ from ggae.data.graph import Graph
 from ggae.divergences import Penalty
 from ggae.errors import InputError
 from ggae.geogae.batches import Batch, first_slots, padded
-from ggae.geogae.cloud import MAX_NODES, TEMPERATURE, VERSION, edges_where, margins
+from ggae.geogae.cloud import MAX_NODES, TEMPERATURE, VERSION, graphs_of, margins
 from ggae.geogae.datamodule import CollectionDataModule
 from ggae.geogae.heads import AttributeHeads
 from ggae.geogae.losses import focal, rescaled, token_loss
@@ -96,7 +96,7 @@ class GeoGAE(GraphAutoencoder):
         return cls(data.dim, min(2 * largest, MAX_NODES), scale, schema, **settings)
 
     @classmethod
-    def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
+    def check(cls, data: Any, settings: Mapping[str, Any]) -> None:
         super().check(data, settings)
         for key in ("encoder_heads", "decoder_heads"):
             if settings["token_dim"] % (2 * settings[key]):
@@ -174,11 +174,8 @@ class GeoGAE(GraphAutoencoder):
 
     def generate(self, z: Tensor) -> list[Graph]:
         balls, sizes, states = self.unroll(z)
-        rows = zip(balls, sizes.tolist(), strict=True)
-        graphs = [Graph(size, edges_where(margins(cloud[:size]) > 0)) for cloud, size in rows]
-        return (
-            list(map(self.heads.attach, self._of_nodes(states), graphs)) if self.heads else graphs
-        )
+        graphs = graphs_of(balls, lengths := sizes.tolist())
+        return self.heads.attach(self._of_nodes(states), lengths, graphs) if self.heads else graphs
 
     def _bundled(self, rows: Tensor, sizes: Tensor, tokens: int) -> Tensor:
         """(B, n, k) to (B, tokens, b·k). Past its size, a graph repeats its last row."""

@@ -34,7 +34,8 @@ class GraphAutoencoder(GraphModel):
         self.register_load_state_dict_pre_hook(rename_weights)
 
     @classmethod
-    def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
+    def check(cls, data: Any, settings: Mapping[str, Any]) -> None:
+        super().check(data, settings)
         cls.schema_for(data, settings)
 
     @staticmethod

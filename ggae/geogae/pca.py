@@ -9,7 +9,7 @@ from torch import Tensor
 from ggae.data.graph import Graph
 from ggae.divergences import Penalty
 from ggae.geogae.batches import Batch, padded
-from ggae.geogae.cloud import VERSION, edges_where, margins
+from ggae.geogae.cloud import VERSION, graphs_of
 from ggae.geogae.datamodule import CollectionDataModule
 from ggae.geogae.linear import flattened, log_sizes, principal_axes, sizes_from
 from ggae.geogae.module import GraphAutoencoder
@@ -61,5 +61,4 @@ class CloudPCA(GraphAutoencoder):
     def generate(self, z: Tensor) -> list[Graph]:
         with self.full_precision():
             clouds = (z[:, 1:] @ self.axes + self.mean).unflatten(1, (self.length, -1))
-        rows = zip(clouds, sizes_from(z[:, 0]).tolist(), strict=True)
-        return [Graph(size, edges_where(margins(balls[:size]) > 0)) for balls, size in rows]
+        return graphs_of(clouds, sizes_from(z[:, 0]).tolist())

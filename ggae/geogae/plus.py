@@ -182,18 +182,15 @@ class GeoGAEPlus(GraphAutoencoder):
         sizes = sizes_from((z * self.latent_std + self.latent_mean)[:, : self.num_sizes])
         lengths = sizes.amin(1).clamp_max(MAX_TOKENS)
         tokens, logits, states = self._decoded_tokens(z, lengths)
-        graphs = []
-        for k, (length, size) in enumerate(
-            zip(lengths.tolist(), sizes[:, 0].tolist(), strict=True)
-        ):
-            adjacency = logits[k, :length, :length].triu(1) > 0
+        joined, tokens, graphs = (logits.triu(1) > 0).cpu(), tokens.cpu(), []
+        for k, (length, size) in enumerate(torch.stack([lengths, sizes[:, 0]], 1).tolist()):
+            adjacency = joined[k, :length, :length]
             if self.twins:
-                counts = tokens[k, :length, self.dim].cpu().numpy()
-                graph = expanded(adjacency.cpu().numpy(), counts, size)
+                counts = tokens[k, :length, self.dim].numpy()
+                graphs.append(expanded(adjacency.numpy(), counts, size))
             else:
-                graph = Graph(size, edges_where(adjacency))
-            graphs.append(self.heads.attach(states[k, :length], graph) if self.heads else graph)
-        return graphs
+                graphs.append(Graph(size, edges_where(adjacency)))
+        return self.heads.attach(states, lengths.tolist(), graphs) if self.heads else graphs
 
     def _decoded_tokens(self, z: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Tokens (B, T, width), their pairs' logits (B, T, T), and states (B, T, token_dim)."""
