@@ -28,14 +28,14 @@ def fit(x: torch.Tensor, edge_index: torch.Tensor, seed: int) -> float:
     """The test AUC at the best of 200 epochs on validation."""
     torch.manual_seed(seed)
     split = RandomLinkSplit(0.05, 0.1, is_undirected=True, split_labels=True)
-    train, val, test = split(Data(x=x, edge_index=edge_index))
-    model = VGAE(Encoder(x.shape[1]))
+    train, val, test = (part.to(x.device) for part in split(Data(x=x.cpu(), edge_index=edge_index)))
+    model = VGAE(Encoder(x.shape[1])).to(x.device)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
 
     def area(z: torch.Tensor, part: Data) -> float:
         pairs = torch.cat([part.pos_edge_label_index, part.neg_edge_label_index], 1)
         truth = torch.cat([part.pos_edge_label, part.neg_edge_label])
-        return roc_auc_score(truth, model.decoder(z, pairs, sigmoid=False))
+        return roc_auc_score(truth.cpu(), model.decoder(z, pairs, sigmoid=False).cpu())
 
     best, best_z = 0.0, x
     for _ in range(200):
