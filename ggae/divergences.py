@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy import float32 as f32
 from torch import Tensor
 
 from ggae import kernels
@@ -71,7 +72,7 @@ class _Renyi(torch.autograd.Function):
         ctx.q = q
         if kernels.apply_to(mu):
             series, reach = _series(q, mu.dtype)
-            constants = *np.float32([q, 1 - q]), tuple(np.float32(series)), np.float32(reach)
+            constants = f32(q), f32(1 - q), tuple(map(f32, series)), f32(reach)
             terms = kernels.renyi_terms(*_flat(mu, log_sigma), *constants)
             return torch.from_numpy(terms).view(mu.shape).sum(-1)
         t = 2 * log_sigma
@@ -90,7 +91,7 @@ class _Renyi(torch.autograd.Function):
         mu, log_sigma = ctx.saved_tensors
         q = ctx.q
         if kernels.apply_to(mu) and not torch.is_grad_enabled():  # else for a second derivative
-            arguments = *_flat(mu, log_sigma), *np.float32([q, 1 - q]), *_flat(grad)
+            arguments = *_flat(mu, log_sigma), f32(q), f32(1 - q), *_flat(grad)
             by_mu, by_sigma = map(torch.from_numpy, kernels.renyi_gradients(*arguments))
             return by_mu.view(mu.shape), by_sigma.view(mu.shape), None
         grad = q * grad.unsqueeze(-1)

@@ -213,12 +213,14 @@ class SeqGAE(GraphModel):
 
     def generate(self, z: Tensor) -> list[Graph]:
         """The graph whose code z holds, or else a likely one near it."""
-        latent, pending, graphs = self._latent(z), np.arange(len(z)), {}
+        latent, pending = self._latent(z), np.arange(len(z))
+        graphs: dict[int, Graph] = {}
         for level, tolerance in READINGS:
             drafts, error = self._write(latent[pending], level)
             is_read = (~(error > tolerance)).cpu().numpy()
             graphs |= {
-                pending[row]: self.alphabet.graph(drafts, row) for row in is_read.nonzero()[0]
+                pending[row]: self.alphabet.graph(drafts, row)
+                for row in np.flatnonzero(is_read).tolist()
             }
             if not len(pending := pending[~is_read]):
                 break
