@@ -14,7 +14,7 @@ model:
   layers: 3  # of the encoder, and of the decoder
   dropout: 0.1
   entropy_weight: 0.1
-  batch_size: 4
+  batch_size: 2
   lr: 0.0001
   weight_decay: 0
   select: val_f1_matched

@@ -38,6 +38,7 @@ MAX_DISTANCE = 5  # also that of a pair without a path
 INPUT_DIM = MAX_DISTANCE + 2 + 2 * 2  # distances, the summary node's flag, and the two ends
 HEAD_DIM, POSITION_DIM, SIZE_HIDDEN = 64, 64, 256
 SCORE_NOISE, SIZE_WEIGHT = 0.05, 0.1
+INITIAL_LOG_SIGMA = -4.0  # the first μ differ so little that unit noise would drown them
 
 
 class Batch(NamedTuple):
@@ -69,8 +70,11 @@ class Layer(nn.Module):
         projected = self.qkv_proj(messages).unflatten(-1, (3, self.heads, HEAD_DIM))
         query, key, value = projected.unbind(3)  # each (B, n, n, heads, HEAD_DIM)
         by_node = query, key.transpose(1, 2), value.transpose(1, 2)
+        query, key, value = (part.flatten(0, 1).transpose(1, 2) for part in by_node)
         attended = scaled_dot_product_attention(
-            *(part.flatten(0, 1).transpose(1, 2) for part in by_node),  # type: ignore[call-overload]
+            query,
+            key,
+            value,
             attn_mask=is_key.flatten(0, 1)[:, None],
             dropout_p=self.dropout.p * self.training,
         )
@@ -119,7 +123,7 @@ class PIGVAE(GraphModel):
         layers: PositiveInt = 3,
         dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1,
         entropy_weight: NonNegativeFloat = 0.1,
-        batch_size: PositiveInt = 4,
+        batch_size: PositiveInt = 2,
         lr: PositiveFloat = 1e-4,
         weight_decay: NonNegativeFloat = 0.0,
     ) -> None:
@@ -138,6 +142,7 @@ class PIGVAE(GraphModel):
                 *_size_layer(SIZE_HIDDEN, dropout),
                 nn.Linear(SIZE_HIDDEN, 1),
             )
+            nn.init.normal_(self.permuter.weight)  # or P stays uniform for thousands of steps
 
     @classmethod
     def for_data(cls, data: CollectionDataModule, **settings: Any) -> Self:
@@ -184,7 +189,7 @@ class PIGVAE(GraphModel):
 
     def posterior(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
         mu, log_variance = self.to_posterior(encoded.summary).chunk(2, 1)
-        return mu, log_variance / 2
+        return mu, log_variance / 2 + INITIAL_LOG_SIGMA
 
     def edge_logits(self, z: Tensor, permutation: Tensor, mask: Tensor) -> Tensor:
         """(B, n, n), where node i stands at position r with the weight `permutation[b, i, r]`."""

@@ -60,9 +60,9 @@ class ReGAE(GraphModel):
         encoder_hidden: Sequence[PositiveInt] = (1024,),
         decoder_hidden: Sequence[PositiveInt] = (1024,),
         block_size: PositiveInt = 4,
-        recall_bias: Annotated[float, Field(gt=0, lt=1)] = 0.5,
+        recall_bias: Annotated[float, Field(gt=0, lt=1)] = 0.25,
         copies: PositiveInt = 10,
-        batch_size: PositiveInt = 32,
+        batch_size: PositiveInt = 8,
         lr: PositiveFloat = 3e-4,
         weight_decay: NonNegativeFloat = 1e-3,
     ) -> None:
@@ -188,7 +188,7 @@ class ReGAE(GraphModel):
             np.add.at(mask_sums, (active[:, None], first + inner_rows + inner_columns), mask)
             complete = np.arange(first, first + b)
             is_beyond = mask_sums[active[:, None], complete] <= complete / 2
-            ends = is_beyond.any(1)
+            ends = np.asarray(is_beyond.any(1))
             sizes[active[ends]] = complete[is_beyond[ends].argmax(1)]
             active, states = active[~ends], unfolded.children[self._rows(~ends)]
             if not len(active):
