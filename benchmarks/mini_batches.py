@@ -54,7 +54,7 @@ def plain_aucs(run: ggae.Run) -> dict[str, float]:
 if __name__ == "__main__":
     tune_process()
     nodes, minutes = map(int, sys.argv[1:])
-    settings = ["model=gae", "model.batch_size=512", f"+trainer.max_time='00:00:{minutes}:00'"]
+    settings = ["model=gae", "model.batch_size=512", f"+trainer.max_time='00:00:{minutes:02}:00'"]
     settings += ["logger=csv", "+callbacks.clock._target_=__main__.Clock"]
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()

@@ -34,6 +34,7 @@ from ggae.seeding import derived_seed
 _OURS = ("ggae.", "torch_geometric.")
 EMBEDDING_DIM = 64  # of the learnt vector that stands in for a node's features
 NUM_NEIGHBORS = 10  # by default, for each message-passing layer
+MIN_BATCHES = 4  # in an epoch: a batch's edges are hidden, so most of the graph must remain
 
 
 class Inputs(NamedTuple):
@@ -148,7 +149,7 @@ class GAE(LinkModel):
 
     def num_batches(self, data: GraphDataModule) -> int:
         size = self.hparams["batch_size"]
-        return math.ceil(len(data.split["train_edges"]) / size) if size else 1
+        return max(math.ceil(len(data.split["train_edges"]) / size), MIN_BATCHES) if size else 1
 
     def train_batch(self, data: GraphDataModule, step: int) -> LinkBatch:
         random = np.random.RandomState(derived_seed(self.seed, step))

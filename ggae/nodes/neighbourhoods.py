@@ -117,8 +117,14 @@ def true_degrees(encoder: nn.Module, subgraph: Subgraph) -> Iterator[None]:
 
 
 def has_layers(encoder: nn.Module) -> bool:
-    """Whether it has PyG's `inference_per_layer`, which knows nothing of jumping knowledge."""
-    return hasattr(encoder, "inference_per_layer") and not getattr(encoder, "jk_mode", None)
+    """Whether it has PyG's `inference_per_layer`, and that computes what `forward` does. It knows
+    nothing of jumping knowledge, or of a subclass's own `forward`."""
+    for kind in type(encoder).__mro__:
+        if "inference_per_layer" in vars(kind):
+            return not getattr(encoder, "jk_mode", None)
+        if "forward" in vars(kind):
+            break
+    return False
 
 
 def layer_by_layer(

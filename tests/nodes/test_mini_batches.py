@@ -126,3 +126,19 @@ def test_two_processes_give_one_run(start, results, train, tmp_path):
 def test_settings_that_clash_are_refused(words, message, train):
     with pytest.raises(SystemExit, match=message):
         train(f"model=gae dataset=karate {words}")
+
+
+def test_a_batch_never_hides_most_of_the_graph(data):
+    batch = gae_for(data, batch_size=10**6).train_batch(data, 0)
+    assert batch.num_edges <= len(data.split["train_edges"]) / 4 + 1
+
+
+def test_a_subclass_keeps_its_own_forward(data):
+    model = gae_for(data, batch_size=8)
+
+    class Normalised(type(model.encoder)):
+        def forward(self, x, edge_index):
+            return torch.nn.functional.normalize(super().forward(x, edge_index))
+
+    model.encoder.__class__ = Normalised
+    torch.testing.assert_close(model.embed(data.graph).norm(dim=1), torch.ones(82))
