@@ -14,7 +14,7 @@ import pandas as pd
 from ggae.data.column_names import Column
 from ggae.data.edge_list import EdgeOptions
 from ggae.data.files import PathLike, read_text, suffix_of
-from ggae.data.graph import EDGE_FIELDS, NODE_FIELDS, Graph, simple_graph
+from ggae.data.graph import ATOM_FIELDS, EDGE_FIELDS, NODE_FIELDS, Graph, simple_graph
 from ggae.data.graph6 import GRAPH6, parse_graph6
 from ggae.data.graph_file import ignored, parse_file
 from ggae.data.graph_formats import FORMATS
@@ -139,7 +139,7 @@ def _stored_attributes(parsed: Parsed) -> dict[str, Any]:
     fields = {}
     for names, found in ((NODE_FIELDS, parsed.nodes), (EDGE_FIELDS, parsed.edges)):
         for ours, theirs in names.items():
-            if ours.endswith("labels") and theirs in found:
+            if (ours.endswith("labels") or ours in ATOM_FIELDS) and theirs in found:
                 fields[ours] = found[theirs]
             elif columns := [found[k] for i in range(len(found)) if (k := f"{theirs}{i}") in found]:
                 fields[ours] = np.transpose(columns)

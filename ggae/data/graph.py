@@ -133,6 +133,9 @@ def simple_graph(num_nodes: int, pairs: Any, **fields: Any) -> Graph:
         raise InputError("A graph needs at least one node.")
     if len(pairs) and not 0 <= pairs.min() <= pairs.max() < num_nodes:
         raise InputError(f"An edge names a node outside 0 to {num_nodes - 1}.")
+    is_bonded = fields.get("edge_labels") is not None or not len(pairs)
+    if not is_bonded or any(fields.get(name) is None for name in ("node_labels", *ATOM_FIELDS)):
+        fields = {k: v for k, v in fields.items() if k not in ATOM_FIELDS}  # it is no molecule
     for name in fields.keys() & {*NODE_FIELDS, *EDGE_FIELDS}:
         if fields[name] is not None:
             fields[name] = _attribute(name, fields[name], num_nodes, len(pairs))
@@ -149,7 +152,14 @@ def as_graphs(graphs: Any) -> list[Graph]:
         graphs = graphs.to_data_list()
     is_one = isinstance(graphs, Graph | nx.Graph | str) or hasattr(graphs, "node_stores")
     is_many = not is_one and (hasattr(graphs, "__iter__") or hasattr(graphs, "__getitem__"))
-    return [as_graph(graph) for graph in (graphs if is_many else [graphs])]
+    found = [as_graph(graph) for graph in (graphs if is_many else [graphs])]
+    # A graph without edges cannot show which attributes its collection's edges have.
+    usual = next((graph.fields(EDGE_FIELDS) for graph in found if len(graph.edges)), {})
+    none: Any = {name: value[:0] for name, value in usual.items()}
+    return [
+        g if len(g.edges) or g.fields(none).keys() == none.keys() else replace(g, **none)
+        for g in found
+    ]
 
 
 def as_graph(graph: Any) -> Graph:

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pytest
 
-from ggae.data.graph import simple_graph
+from ggae.data.graph import as_graph, as_graphs, simple_graph
 from ggae.data.packing import fingerprint, pack, unpack
 
 
@@ -44,3 +45,16 @@ def test_targets_may_have_gaps():
     assert [g.target if g.target is None else g.target[0] for g in again] == [1.5, None, 2.5]
     assert fingerprint(again) == fingerprint(collection(1.5, None, 2.5))
     assert fingerprint(again) != fingerprint(collection(None, 1.5, 2.5))
+
+
+def test_a_charge_alone_makes_no_molecule():
+    network = nx.path_graph(3)
+    nx.set_node_attributes(network, "fraud", "charge")
+    assert as_graph(network).node_charges is None
+
+
+def test_a_graph_without_edges_gets_its_collections_edge_attributes():
+    bonded = nx.path_graph(3)
+    nx.set_edge_attributes(bonded, 2, "edge_label")
+    graphs = as_graphs([nx.empty_graph(2), bonded])
+    assert fingerprint(unpack(pack(graphs))) == fingerprint(graphs)
