@@ -3,7 +3,7 @@
 A stored metric is named `<checkpoint>/<what>`, as in `best/test_auc`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
@@ -41,6 +41,7 @@ METRICS = {
     "test_f1": Metric("Test F1", HIGHER),
     "test_f1_swapped": Metric("Test F1, another's z", NEITHER),
     "test_f1_matched": Metric("Test F1, matched to the input", HIGHER),
+    "test_f1_matched_swapped": Metric("Test F1, matched, another's z", NEITHER),
     "test_f1_novel": Metric("Test F1, novel graphs", HIGHER),
     "test_f1_noisy": Metric("Test F1, noisy z", HIGHER),
     "test_isomorphic": Metric("Test share isomorphic", HIGHER),
@@ -56,9 +57,18 @@ METRICS = {
 # What a summary shows, of those that a run has.
 HEADLINE = (
     *("best/test_mrr_given", "best/test_mrr", "best/test_auc"),
-    *("best/test_isomorphic", "best/test_f1", "best/test_f1_swapped", "best/test_f1_matched"),
-    "best/probe_score",
+    *("best/test_isomorphic", "best/test_f1", "best/test_f1_swapped"),
+    *("best/test_f1_matched", "best/test_f1_matched_swapped", "best/probe_score"),
 )
+# A node order earns F1 by itself, so an F1 is never shown without its control.
+CONTROLS = {f"best/{what}": f"best/{what}_swapped" for what in ("test_f1", "test_f1_matched")}
+NOTES = {
+    "best/test_isomorphic": "Isomorphic means with the labels, for a model that decodes them.",
+    "best/test_f1_matched": (
+        "A matched F1 takes the size and the node order from the input, so it is not comparable "
+        "with the plain F1."
+    ),
+}
 _SELECT = {"node": "val_auc", "graph": "val_f1"}
 
 
@@ -79,6 +89,11 @@ def title(name: str) -> str:
     """
     is_late = name.startswith(("final/val_", "final/test_"))
     return describe(name).title + (", last epoch" if is_late else "")
+
+
+def notes_on(metrics: Iterable[str]) -> str:
+    """To follow another sentence."""
+    return "".join(f" {NOTES[metric]}" for metric in metrics if metric in NOTES)
 
 
 def validation_metric(config: Mapping[str, Any]) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from ggae.commands.terminal import command_on, resume_note, say, show_files, show_table
 from ggae.errors import InputError
-from ggae.report.answer import answers, main_table
+from ggae.metrics import notes_on
+from ggae.report.answer import answers, headline, main_table
 from ggae.report.collect import collect
 from ggae.report.dashboard import publish
 from ggae.runs import fit
@@ -93,7 +94,7 @@ def sum_up(folder: Path, jobs: Sequence[Job]) -> None:
     send_unsent(jobs)
     publish(sweep, jobs[0].config["logger"])
     show_table(main_table(sweep))
-    say(*answers(sweep))
+    say(*answers(sweep), *filter(None, [notes_on(headline(sweep)).strip()]))
     if cause := Outage(folder).cause():
         log.warning("%s Runs were recorded offline.", cause)
         Outage(folder).forget()

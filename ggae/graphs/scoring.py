@@ -52,7 +52,9 @@ def score(
         scores["f1_noisy"] = compare(truths, model.graphs_from(noisy))["f1"]
         swapped = [guesses[index] for index in next_in_size(truths)]
     if len(truths) > 1:
-        scores["f1_swapped"] = compare(truths, swapped)["f1"]
+        scores["f1_matched_swapped" if model.needs_matching else "f1_swapped"] = compare(
+            truths, swapped
+        )["f1"]
     metrics |= {f"test_{name}": value for name, value in scores.items()}
     return {name: metrics[name] for name in METRICS if name in metrics}, details
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ggae.metrics import HEADLINE, METRICS, describe, merit, title
+from ggae.metrics import HEADLINE, METRICS, describe, merit, notes_on, title
 from ggae.report.choice import Choice, choose
 from ggae.report.sweep import DATA, MODEL, SELECT, Sweep
 from ggae.report.tables import ABSENT, Table, by_data_set, estimate, groups, seed_counts, spread
@@ -79,7 +79,7 @@ def best_table(sweep: Sweep, choices: Sequence[Choice]) -> Table:
     for row, choice in zip(table.rows, choices, strict=True):
         for metric in set(sweep.validation_metrics) - {choice[SELECT]}:  # another model's
             row[table.header.index(title(metric))] = ABSENT
-    return replace(table, note=note, name="best")
+    return replace(table, note=note + notes_on(headline(sweep)), name="best")
 
 
 def main_table(sweep: Sweep, in_full: bool = False) -> Table:
@@ -113,7 +113,7 @@ def main_table(sweep: Sweep, in_full: bool = False) -> Table:
 
 def scores(sweep: Sweep) -> list[str]:
     """The headline metrics by which methods are ranked."""
-    return [m for m in headline(sweep) if describe(m).direction and m.startswith("best/test_")]
+    return [m for m in headline(sweep) if describe(m).direction]
 
 
 def _with_figures(

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ggae.metrics import HEADLINE, HIGHER, NEITHER, describe, title
+from ggae.metrics import CONTROLS, HEADLINE, HIGHER, NEITHER, describe, notes_on, title
 from ggae.report.statistics import MIN_ARMS, MIN_DATA_SETS, Friedman, friedman
 from ggae.report.sweep import DATA, METHOD, MODEL, Sweep
 from ggae.report.tables import Table, estimate, groups, number, spread
 
 _BASELINES = {
-    "model": ("heuristic", "cloud_pca", "ggva"),
+    "model": ("heuristic", "wl", "cloud_pca", "ggva"),
     "score": ("ra",),
     "model.score": ("ra",),
     "ablation": ("base",),
@@ -31,16 +31,20 @@ def method_tables(sweep: Sweep, runs: pd.DataFrame, metrics: Sequence[str]) -> I
     if sweep.tuned:
         note += f" Chosen for each on validation data: {', '.join(sweep.tuned)}."
     if runs[DATA].nunique() > 1:
-        for metric in metrics:
+        for metric in (m for m in metrics if m not in CONTROLS.values()):
             table = _across_data_sets(runs, [METHOD], metric, describe(metric).direction)
-            yield _titled(table, f"{title(metric)}{model}", file_name(metric), note)
+            yield _titled(
+                table, f"{title(metric)}{model}", file_name(metric), note + notes_on([metric])
+            )
     elif metrics:
         methods = list(groups(runs, [METHOD]))
         columns = {title(m): [(part, m) for _, part in methods] for m in metrics}
         directions = [describe(metric).direction for metric in metrics]
         table = _table([METHOD], [names for names, _ in methods], columns, directions)
         name = "methods" if metrics[0] in HEADLINE else "methods_further"
-        yield _titled(table, f"Results{model} on {runs[DATA].iloc[0]}", name, note)
+        yield _titled(
+            table, f"Results{model} on {runs[DATA].iloc[0]}", name, note + notes_on(metrics)
+        )
 
 
 def setting_tables(sweep: Sweep, metrics: Sequence[str]) -> Iterator[Table]:
@@ -48,7 +52,7 @@ def setting_tables(sweep: Sweep, metrics: Sequence[str]) -> Iterator[Table]:
     keys = [*sweep.tuned, *sweep.varying(METHOD)]
     ordered = pd.concat(part for _, part in groups(sweep.runs, sweep.tuned))
     note = f"{spread(ordered, [DATA, *keys])}."
-    for metric in metrics:
+    for metric in (m for m in metrics if m not in CONTROLS.values()):
         table = _across_data_sets(ordered, keys, metric, NEITHER)
         yield _titled(table, f"{title(metric)} at every setting", f"all_{file_name(metric)}", note)
 
@@ -120,12 +124,16 @@ def file_name(metric: str) -> str:
 
 def _across_data_sets(runs: pd.DataFrame, keys: list[str], metric: str, direction: int) -> Table:
     rows = [names for names, _ in groups(runs, keys)]
-    columns = {}
+    columns, directions, control = {}, [], CONTROLS.get(metric)
     for (name,), of_data in groups(runs, [DATA]):
         if of_data[metric].notna().any():
             found = {tuple(names): part for names, part in groups(of_data, keys)}
             columns[name] = [(found.get(tuple(names), runs[:0]), metric) for names in rows]
-    return _table(keys, rows, columns, [direction] * len(columns))
+            directions.append(direction)
+            if control and control in runs and _has(of_data, control):
+                columns[f"{name}, another's z"] = [(part, control) for part, _ in columns[name]]
+                directions.append(NEITHER)
+    return _table(keys, rows, columns, directions)
 
 
 def _table(

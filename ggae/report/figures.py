@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ggae.metrics import title
+from ggae.metrics import CONTROLS, title
 from ggae.report.choice import choose, chosen_runs
 from ggae.report.page import Picture
 from ggae.report.panels import RED, Styles, data_set_panels, finish, scale_to, setting_axis
@@ -63,6 +63,7 @@ def dots(runs: pd.DataFrame, styles: Styles, metrics: Sequence[str]) -> Iterator
         methods = list(scored[METHOD].unique())
         if not 1 < len(methods) <= MAX_LINES or scored[metric].nunique() < 2:
             continue
+        has_control = CONTROLS.get(metric) in scored
         figure, panels = data_set_panels(scored, 0.9 + 0.26 * len(methods), sharey=True)
         for axes, part in panels:
             for (method,), own in groups(part, [METHOD]):
@@ -70,11 +71,14 @@ def dots(runs: pd.DataFrame, styles: Styles, metrics: Sequence[str]) -> Iterator
                 style = styles.of([METHOD], [method])
                 style.update(label=None, linestyle="")
                 axes.errorbar(mean, methods.index(method), xerr=np.nan_to_num(half), **style)
+                if has_control:
+                    hollow = style | {"markerfacecolor": "none"}
+                    axes.plot(own[CONTROLS[metric]].mean(), methods.index(method), **hollow)
             axes.set_yticks(range(len(methods)), methods)
             axes.set_ylim(len(methods) - 0.5, -0.5)
             axes.locator_params(axis="x", nbins=4)
         figure.set_figwidth(figure.get_figwidth() + 0.04 * max(map(len, methods)))
-        finish(figure, title(metric), "")
+        finish(figure, title(metric) + " (hollow: from another graph's z)" * has_control, "")
         yield Picture(f"{title(metric)} by method", figure)
 
 

@@ -62,4 +62,5 @@ def reconstructions(details: Details, whose: str) -> Iterator[Picture]:
         for pair in details["gallery"]
     ]
     if pairs:
-        yield Picture(f"Test graphs and their reconstructions: {whose}", gallery(pairs))
+        how = "" if "test_f1" in details else ", from z alone and not matched to the input"
+        yield Picture(f"Test graphs and their reconstructions{how}: {whose}", gallery(pairs))

@@ -1,7 +1,7 @@
 """Our figures beside the papers', which lie in `conf/experiment/*.published.csv`.
 
 A row has a metric's value, and the model and the settings that it holds for. Whatever else a job
-could set must be as we ship it, which is as the paper has it. `a+b` is a mean over data sets.
+could set must be as we ship it, which follows the paper. `a+b` is a mean over data sets.
 """
 
 from collections import defaultdict
@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from ggae.metrics import title
+from ggae.metrics import CONTROLS, title
 from ggae.report.names import flattened
 from ggae.report.sweep import DATA, MODEL, Sweep, varying
-from ggae.report.tables import Table, estimate, groups, number, shortfall
+from ggae.report.tables import ABSENT, Table, estimate, groups, number, shortfall
 from ggae.runs.catalogue import CONF
 from ggae.runs.compose import compose_config
 from ggae.runs.identity import is_plain
@@ -69,9 +69,11 @@ def _table(source: str, found: list[tuple[dict[str, Any], pd.DataFrame]], sweep:
             by_seed = part.groupby("seed")[metric].agg(lambda values: values.mean(skipna=False))
             ours = ", ".join([estimate(by_seed), *shortfall(part)])
             rows.append([title(metric), where, *names, ours, f"{figure['value']:g}{sd}"])
+            if sweep.has(control := CONTROLS.get(metric, "")):
+                rows.append([title(control), where, *names, estimate(part[control]), ABSENT])
     rows.sort(key=lambda row: (row[:2], order.index(row[2:-2])))
     header = ["Metric", DATA, *("Divergence" if key == "arm" else key for key in keys)]
-    note = "Ours are jobs of the paper's model, at the paper's settings."
+    note = "Ours are jobs of the paper's model, at ggae's defaults for that paper."
     return Table(
         source, [*header, "Ours", "Published"], rows, len(header), note, f"beside {source}"
     )

@@ -59,8 +59,8 @@ def _graph_verdict(run: Run, metrics: Mapping[str, float]) -> list[str]:
             f"Test graphs come back from their vectors with F1 {own:.3f}. Another graph's vector "
             f"gives {other:.3f}, so that much is earned by the node order and the size alone."
         )
-    if {"best/test_f1_matched", "best/test_f1_swapped"} <= metrics.keys():
-        own, other = metrics["best/test_f1_matched"], metrics["best/test_f1_swapped"]
+    if {"best/test_f1_matched", "best/test_f1_matched_swapped"} <= metrics.keys():
+        own, other = metrics["best/test_f1_matched"], metrics["best/test_f1_matched_swapped"]
         sentences.append(
             f"Given their true size and matched to the input, test graphs come back with F1 "
             f"{own:.3f}. Another graph's vector gives {other:.3f}, so that much is earned by the "
@@ -68,6 +68,11 @@ def _graph_verdict(run: Run, metrics: Mapping[str, float]) -> list[str]:
         )
     if (share := metrics.get("best/test_isomorphic")) is not None:
         sentences.append(f"From the vector alone, {share:.1%} of them come back isomorphic.")
+    if "best/val_likelihood" in metrics:
+        sentences.append(
+            "This model returns small graphs exactly even untrained. What it has learnt shows in "
+            "the likelihood of a token, and in its samples."
+        )
     if (probe := metrics.get("best/probe_score")) is not None:
         train, test = (
             np.array([graph.target[0] for graph in run.data.part(part) if graph.target is not None])

@@ -57,7 +57,10 @@ def test_each_learns_eight_small_graphs_exactly(kind):
     metrics = model.score(data)
     assert metrics["test_f1_matched" if kind.needs_matching else "test_f1"] == 1
     assert ("test_f1" in metrics) != kind.needs_matching
-    assert metrics["test_f1_swapped"] < 0.9 and metrics["test_size_error"] == 0
+    assert (
+        metrics.get("test_f1_swapped", metrics.get("test_f1_matched_swapped")) < 0.9
+        and metrics["test_size_error"] == 0
+    )
 
 
 @pytest.mark.parametrize("kind", TINY)
@@ -212,6 +215,7 @@ def test_divergences_and_tasks(train, evaluate, tmp_path):
     for name in ("regae", "grale"):
         with pytest.raises(SystemExit, match="no posterior"):
             train(f"model={name} {small} divergence=kl")
+    small += " model.latent_dim=8 ++model.batch_size=16"
     sweep = train(f"-m model=regae,pigvae,grale {small} hydra/launcher=basic")
     folder = train(f"model=pigvae {small} divergence=tsallis q=0.5")
     assert "penalty" in (folder / "metrics.csv").read_text()

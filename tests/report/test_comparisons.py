@@ -6,6 +6,7 @@ import pytest
 import scipy.stats
 
 from ggae.report import comparisons
+from ggae.report.answer import headline
 from ggae.report.choice import choose, chosen_runs
 from ggae.report.collect import collect
 from ggae.report.latex import latex
@@ -90,6 +91,20 @@ def test_an_ablation_stands_beside_its_own_figure(made_up):
     tables = beside_published(collect(made_up(grid, lambda _: {"val_f1": 1, "test_f1": 0.5})))
     found = {row[2]: row[-1] for table in tables for row in table.rows}
     assert found == {"base": "0.613 (sd 0.054)", "one_pass": "0.517"}
+
+
+def test_each_baseline_stands_beside_its_figure_and_each_f1_beside_its_control(made_up):
+    def metrics(given):
+        what = "f1" if given["model"] == "regae" else "f1_matched"
+        return {f"val_{what}": 1, f"test_{what}": 0.5, f"test_{what}_swapped": 0.25}
+
+    grid = {"model": ["regae", "pigvae", "grale"], "dataset": ["mutag", "aids"]}
+    sweep = collect(made_up(grid, metrics))
+    (published,) = beside_published(sweep)
+    assert [row[-2] for row in published.rows].count("0.250") == 6 == len(published.rows) / 2
+    plain, matched = comparisons.method_tables(sweep, sweep.runs, headline(sweep))
+    assert plain.rows == [["ReGAE", *["0.500", "0.250"] * 2]] and len(matched.rows) == 2
+    assert "from the input" in matched.note and "from the input" not in plain.note
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
