@@ -27,6 +27,9 @@ from ggae.graphs.module import GraphModel
 from ggae.model import Penalties
 
 EIGENVECTORS, DISTANCE_DIM = 16, 16
+# Without labels, a node's class is its degree, in bins that start here. With one class for all, the
+# nodes' states run together, and the plan between them stays uniform.
+DEGREE_BINS = (0, 1, 2, 3, 4, 5, 7, 10, 15, 25)
 _MATCHERS: dict[str, type[Sinkhorn | SoftSort]] = {"sinkhorn": Sinkhorn, "softsort": SoftSort}
 
 
@@ -75,7 +78,8 @@ class GRALE(GraphModel):
         self.keep_settings(locals())
         schema = {kind: {"classes": found} for kind, found in classes.items()}
         self.slots, self.codings = slots, {kind: Coding(kind, schema) for kind in ("node", "edge")}
-        node_classes, edge_classes = (max(coding.width, 1) for coding in self.codings.values())
+        node_classes = self.codings["node"].width or len(DEGREE_BINS)
+        edge_classes = self.codings["edge"].width or 1
         node_in = node_classes + EIGENVECTORS
         pair_in = 1 + edge_classes + DISTANCE_DIM + 2 * node_in
         widths = node_dim, node_hidden, pair_dim, pair_hidden, latent_dim // tokens
@@ -139,10 +143,10 @@ class GRALE(GraphModel):
     def _arrays(self, graph: Graph) -> tuple[np.ndarray, ...]:
         """The fields of `Dense`, and the Laplacian's eigenvectors from the second on."""
         n, adjacency = graph.num_nodes, graph.adjacency().toarray()
-        nodes, edges = (
-            coding.rows(graph) if coding.width else np.ones((count, 1), np.float32)
-            for coding, count in zip(self.codings.values(), (n, len(graph.edges)), strict=True)
-        )
+        of_nodes, of_edges = self.codings.values()
+        by_degree = np.eye(len(DEGREE_BINS))[np.digitize(graph.degrees(), DEGREE_BINS) - 1]
+        nodes = of_nodes.rows(graph) if of_nodes.width else by_degree
+        edges = of_edges.rows(graph) if of_edges.width else np.ones((len(graph.edges), 1))
         pairs = np.zeros((n, n, edges.shape[1]), np.float32)
         pairs[tuple(graph.edges.T)] = pairs[tuple(graph.edges.T[::-1])] = edges
         neighbours = adjacency @ nodes / np.maximum(graph.degrees(), 1)[:, None]

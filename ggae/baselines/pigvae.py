@@ -210,10 +210,11 @@ class PIGVAE(GraphModel):
         each = binary_cross_entropy_with_logits(logits, (distances == 1).float(), reduction="none")
         # Nothing is renormalised, so the entropies of the rows and of the columns have one sum.
         entropy = 2 * (torch.special.entr(permutation + 1e-7) * is_pair).sum((1, 2))
+        variance = self.hparams["sizes"]["std"] ** 2  # or the size would drown the edges
         terms = {
             "edges": len(z) * (each * is_pair).sum((1, 2)) / is_pair.sum(),
             "entropy": len(z) * entropy / mask.sum(),
-            "size": (self.predicted_size(z) - mask.sum(1)).square(),
+            "size": (self.predicted_size(z) - mask.sum(1)).square() / max(variance, 1),
         }
         weights = {"edges": 1, "entropy": self.hparams["entropy_weight"], "size": SIZE_WEIGHT}
         return torch.stack([weights[name] * terms[name] for name in terms]).sum(0), terms
