@@ -5,6 +5,7 @@ valence. Its edge labels are Kekulé bond types, and a node's label holds its el
 Hydrogens are left to the valence rules, and are in the label only where those would not give them.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,8 @@ import numpy as np
 from ggae.data.graph import Graph
 from ggae.data.molecules import from_molecule, load_rdkit
 
-AROMATIC = 12  # RDKit's bond type
+AROMATIC, DATIVE = 12, 17  # RDKit's bond types
+_NON_METALS = {1, 5, 6, 7, 8, 9, 14, 15, 16, 17, 33, 34, 35, 52, 53}
 _CHARGE, _HYDROGENS, _NEUTRAL = 128, 128 * 32, 16  # the places in a skeleton's node label
 
 
@@ -37,6 +39,35 @@ def valid_molecule(graph: Graph) -> Any:
     return molecule
 
 
+def written_like(known: Sequence[Graph], graphs: list[Graph]) -> list[Graph]:
+    """`graphs` with hydrogens and rings as `known` has them. An SDF file has hydrogens as nodes and
+    Kekulé bonds, and a SMILES has neither."""
+    if not graphs or not all(map(is_molecule, [known[0], *graphs])):
+        return graphs
+    has_coordinates = known[0].node_values is not None and graphs[0].node_values is not None
+    has_hydrogens, is_aromatic = _notation(known)
+    if has_coordinates or (has_hydrogens, is_aromatic) == _notation(graphs):
+        return graphs
+    chem, found = load_rdkit(), []
+    for graph in graphs:
+        if molecule := valid_molecule(graph):
+            molecule = chem.AddHs(molecule) if has_hydrogens else chem.RemoveHs(molecule)
+            if not is_aromatic:
+                chem.Kekulize(molecule, clearAromaticFlags=True)
+            graph = from_molecule(molecule, name=graph.name, target=graph.target)
+        found.append(graph)
+    return found
+
+
+def _notation(graphs: Sequence[Any]) -> tuple[bool, bool]:
+    """Whether most hydrogens are nodes, and whether any bond is aromatic."""
+    as_nodes = sum(np.count_nonzero(graph.node_labels == 1) for graph in graphs)
+    as_counts = sum(int(graph.node_hydrogens.sum()) for graph in graphs)
+    return bool(as_nodes > as_counts), any(
+        AROMATIC in g.edge_labels for g in graphs if len(g.edges)
+    )
+
+
 def scaffold(graph: Graph) -> str:
     """Its rings and what links them (Bemis and Murcko 1996); empty for a molecule without rings."""
     chem, molecule = load_rdkit(), valid_molecule(graph)
@@ -45,13 +76,27 @@ def scaffold(graph: Graph) -> str:
     return chem.MolToSmiles(chem.MurckoDecompose(chem.RemoveHs(molecule)))
 
 
+def unseen_atoms(known: Sequence[Any], graphs: Sequence[Any]) -> list[str]:
+    """For each of `graphs`, the elements and ions that none of `known` has, as in "Si [Cl-]"."""
+
+    def kinds(graph: Any) -> set[tuple[int, int]]:
+        return set(zip(graph.node_labels.tolist(), graph.node_charges.tolist(), strict=True))
+
+    seen = set().union(*map(kinds, known))
+    return [" ".join(_atom_name(*kind) for kind in sorted(kinds(g) - seen)) for g in graphs]
+
+
 def element_name(number: int) -> str:
     return load_rdkit().GetPeriodicTable().GetElementSymbol(number) if number else "*"
 
 
 def skeleton_label_name(label: int) -> str:
-    charge = label % _HYDROGENS // _CHARGE - _NEUTRAL
-    return element_name(label % _CHARGE) + (f"{charge:+d}" if charge else "")
+    return _atom_name(label % _CHARGE, label % _HYDROGENS // _CHARGE - _NEUTRAL)
+
+
+def _atom_name(element: int, charge: int) -> str:
+    sign = {1: "+", -1: "-"}.get(charge, f"{charge:+d}")
+    return f"[{element_name(element)}{sign}]" if charge else element_name(element)
 
 
 def bond_order(label: int) -> int:
@@ -120,6 +165,8 @@ def _unchecked(graph: Graph) -> Any:
     bonds = [1] * len(graph.edges) if graph.edge_labels is None else graph.edge_labels.tolist()
     types = chem.BondType.values
     for (a, b), bond in zip(graph.edges.tolist(), bonds, strict=True):
-        molecule.AddBond(a, b, types[bond])
+        # An edge has no direction, and a dative bond points at the metal.
+        is_reversed = bond == DATIVE and graph.node_labels[a] not in _NON_METALS
+        molecule.AddBond(*((b, a) if is_reversed else (a, b)), types[bond])
     molecule.UpdatePropertyCache(strict=False)
     return molecule

@@ -1,6 +1,5 @@
 """A collection of graphs, by default split 70/15/15."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
@@ -12,10 +11,8 @@ from ggae.data.chemistry import is_molecule, scaffold
 from ggae.data.graph import Graph, as_graphs
 from ggae.data.module import DataModule, Loader
 from ggae.data.splitting import PARTS, Splitting
-from ggae.errors import InputError
+from ggae.errors import InputError, warn_once
 from ggae.graphs.batches import Batches, HeldOut
-
-log = logging.getLogger(__name__)
 
 MIN_GRAPHS = 7  # 15% of them is the one test graph
 
@@ -40,7 +37,7 @@ class CollectionDataModule(DataModule):
     ) -> None:
         graphs = as_graphs(graphs)
         if max_nodes and (count := sum(graph.num_nodes > max_nodes for graph in graphs)):
-            log.warning("Left out %d graphs of more than %d nodes.", count, max_nodes)
+            warn_once(f"Left out {count:,} of {len(graphs):,} graphs: more than {max_nodes} nodes.")
             graphs = [graph for graph in graphs if graph.num_nodes <= max_nodes]
         if limit is not None and limit < len(graphs):
             kept = np.sort(np.random.RandomState(0).permutation(len(graphs))[:limit])

@@ -138,6 +138,10 @@ class GraphModel(Autoencoder):
         """The node and edge attributes that `generate` gives, and is scored on."""
         return []
 
+    def caution(self, samples: Sequence[Any]) -> str | None:
+        """What a user who embeds these should know of their vectors."""
+        return None
+
     # Using a model.
 
     def encode(self, graphs: Any) -> Tensor:

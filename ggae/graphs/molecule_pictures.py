@@ -16,4 +16,8 @@ def molecule_grid(graphs: Sequence[Graph], titles: Sequence[str]) -> Any:
     molecules = [molecule and RemoveHs(molecule) for molecule in map(valid_molecule, graphs)]
     legends = [t if m else f"{t} (not valid)" for m, t in zip(molecules, titles, strict=True)]
     columns = min(len(graphs), COLUMNS)
-    return Draw.MolsToGridImage(molecules, columns, CELL, legends, returnPNG=False)
+    options = Draw.MolDrawOptions()
+    options.drawMolsSameScale = False  # or one large molecule would shrink all the others
+    return Draw.MolsToGridImage(
+        molecules, columns, CELL, legends, returnPNG=False, drawOptions=options
+    )

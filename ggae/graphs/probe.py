@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -11,6 +11,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import r2_score
 
 from ggae.data.graph import Graph
+from ggae.errors import InputError
+
+if TYPE_CHECKING:
+    from ggae.graphs.datamodule import CollectionDataModule
+    from ggae.graphs.module import GraphModel
 
 MAX_GRAPHS = 20_000
 PENALTIES = np.logspace(4, -2, 13)  # on vectors of mean variance 1
@@ -50,6 +55,23 @@ class Probe:
             errors = [r.predict_proba(z_val) - (y_val[:, :1] == r.classes_) for r in readers]
         return cls(readers[np.argmin([np.square(error).mean() for error in errors])], mean, scale)
 
+    @classmethod
+    def of(cls, model: "GraphModel", data: "CollectionDataModule") -> "Probe":
+        """The probe of `probe_score`, without encoding the graphs that it does not read."""
+
+        def encoded(graphs: list[Graph]) -> Part:
+            return model.encode(graphs).cpu().numpy(), graphs
+
+        def fitted() -> "Probe | None":
+            train, val = ([*filter(_has_target, data.part(part))] for part in ("train", "val"))
+            return cls.fit(encoded(train[:MAX_GRAPHS]), encoded(val)) if train and val else None
+
+        if (probe := data.memo((cls, model), fitted)) is None:
+            raise InputError(
+                "This needs a run whose graphs have a target that varies, such as dataset.target."
+            )
+        return probe
+
     @property
     def is_numeric(self) -> bool:
         return isinstance(self.reader, Ridge)
@@ -71,6 +93,15 @@ class Probe:
         return float(r2_score(y, found) if self.is_numeric else np.mean(found[:, 0] == y[:, 0]))
 
 
+def class_names(graphs: Sequence[Graph]) -> dict[Any, str]:
+    """The user's word for each class, where there is one."""
+    return {g.target[0]: g.class_name for g in graphs if g.class_name and g.target is not None}
+
+
+def _has_target(graph: Graph) -> bool:
+    return graph.target is not None and bool(np.isfinite(graph.target).all())
+
+
 def _with_targets(z: np.ndarray, graphs: Sequence[Graph]) -> tuple[np.ndarray, np.ndarray]:
-    kept = [k for k, g in enumerate(graphs) if g.target is not None and np.isfinite(g.target).all()]
+    kept = [k for k, graph in enumerate(graphs) if _has_target(graph)]
     return z[kept].astype(float), np.array([graphs[k].target for k in kept])

@@ -1,21 +1,24 @@
 """New graphs: from a density of the training vectors, or sought for an extreme predicted target."""
 
 import logging
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
 
 import igraph
 import numpy as np
+import pandas as pd
 import torch
 from scipy.stats import wasserstein_distance
 from sklearn.cluster import KMeans
 
 from ggae.data.chemistry import is_molecule, to_smiles
 from ggae.data.graph import Graph
+from ggae.data.phrases import listed
 from ggae.errors import InputError
+from ggae.graphs.datamodule import CollectionDataModule
 from ggae.graphs.labels import canonical_form, shared_labels, with_labels
 from ggae.graphs.module import GraphModel
-from ggae.graphs.probe import Probe
+from ggae.graphs.probe import Probe, class_names
 from ggae.progress import progress_bar
 from ggae.seeding import derived_seed
 
@@ -32,7 +35,6 @@ def from_density(z: np.ndarray, count: int, random: np.random.RandomState) -> np
 
     A random combination of a cluster's members has exactly its covariance, at any rank.
     """
-    z = z[:MAX_VECTORS]
     components = min(max(len(np.unique(z, axis=0)) // VECTORS_A_COMPONENT, 1), MAX_COMPONENTS)
     cluster = KMeans(components, n_init=1, max_iter=20, random_state=0).fit_predict(z)
     drawn, found = random.choice(cluster, count), np.empty((count, z.shape[1]), np.float32)
@@ -41,6 +43,11 @@ def from_density(z: np.ndarray, count: int, random: np.random.RandomState) -> np
         mixing = random.standard_normal((len(rows), len(members))) / np.sqrt(len(members))
         found[rows] = members.mean(0) + mixing @ (members - members.mean(0))
     return found
+
+
+def training_vectors(model: GraphModel, data: CollectionDataModule) -> np.ndarray:
+    graphs = data.part("train")[:MAX_VECTORS]
+    return data.memo((training_vectors, model), lambda: model.encode(graphs).cpu().numpy())
 
 
 def sample(model: GraphModel, vectors: np.ndarray | None, count: int, seed: int) -> list[Graph]:
@@ -54,25 +61,20 @@ def sample(model: GraphModel, vectors: np.ndarray | None, count: int, seed: int)
 
 
 def seek(
-    model: GraphModel,
-    vectors: np.ndarray,
-    probe: Probe,
-    towards: Literal["high", "low"],
-    key: Callable[[Graph], Hashable | None],
-    known: set[Any],
-    count: int,
-    seed: int,
+    model: GraphModel, data: CollectionDataModule, towards: str, count: int, seed: int
 ) -> list[Graph]:
     """The cross-entropy method: sample around the best so far, and keep the best again.
 
     A sample is judged by the vector of the graph that it decodes to, since a vector can promise
-    what no graph keeps. Results are distinct by `key`, valid by it, and not among `known`.
+    what no graph keeps. Results are valid, distinct, and not among the training graphs.
     """
-    sign, seen, found = 1 if towards == "high" else -1, set(known), list[Graph]()
-    size, pool = max(round(ELITE_SHARE * min(len(vectors), MAX_VECTORS)), MIN_ELITE), vectors
-    with progress_bar(f"Seeking a {towards} target", ROUNDS) as update:
+    worth = _objective(Probe.of(model, data), towards, class_names(data.graphs))
+    vectors, key = training_vectors(model, data), naming(model, data.part("train"))
+    seen, found = set(map(key, data.part("train"))), list[Graph]()
+    size, pool = max(round(ELITE_SHARE * len(vectors)), MIN_ELITE), vectors
+    with progress_bar("Seeking", ROUNDS) as update:
         for turn in range(ROUNDS):
-            elite = pool[np.argsort(-sign * _value(probe, pool), kind="stable")[:size]]
+            elite = pool[np.argsort(-worth(pool), kind="stable")[:size]]
             draws, new = max(DRAWS_A_RESULT * count, MIN_DRAWS), []
             for graph in sample(model, elite, draws, derived_seed(seed, turn)):
                 if (name := key(graph)) is not None and name not in seen:
@@ -84,15 +86,30 @@ def seek(
         raise InputError("This model drew no valid graph that is new. Try model=seqgae.")
     if len(found) < count:
         log.warning("Only %d of the drawn graphs are valid, distinct and new.", len(found))
-    best = np.argsort(-sign * _value(probe, pool[len(vectors) :]), kind="stable")[:count]
+    best = np.argsort(-worth(pool[len(vectors) :]), kind="stable")[:count]
     return [found[index] for index in best]
 
 
-def _value(probe: Probe, z: np.ndarray) -> np.ndarray:
-    values = probe.predict(z) if probe.is_numeric else probe.probabilities(z)[:, 1:]
-    if values.shape[1] != 1:
-        raise InputError("towards needs a target that is one number, or one of two classes.")
-    return values[:, 0]
+def _objective(
+    probe: Probe, towards: str, words: Mapping[Any, str]
+) -> Callable[[np.ndarray], np.ndarray]:
+    """From (graphs, d) to what is sought: a number, a mean of whole values, a class's chance."""
+    sign = {"high": 1, "low": -1}.get(towards)
+    if probe.is_numeric:
+        if not sign or probe.predict(probe.mean[None]).shape[1] != 1:
+            raise InputError("towards takes high or low, for a target that is one number.")
+        return lambda z: sign * probe.predict(z)[:, 0]
+    names = pd.Index([words.get(code, str(code)) for code in probe.reader.classes_])
+    values = pd.to_numeric(names, errors="coerce").to_numpy()
+    if towards in names:
+        weights = (names == towards).astype(float)
+    elif sign and np.isfinite(values).all():
+        weights = sign * values
+    else:
+        raise InputError(
+            f"The target has classes, so towards takes one: {listed(list(names), 10)}."
+        )
+    return lambda z: probe.probabilities(z) @ weights
 
 
 def connected_smiles(graph: Graph) -> str | None:

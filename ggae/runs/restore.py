@@ -1,11 +1,9 @@
 """Open a run folder: its model and its data. It imports only what we ship or the user trusts."""
 
-import logging
 import os
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ from ggae.atomic import replacing
 from ggae.autoencoder import Autoencoder
 from ggae.data.module import DataModule
 from ggae.data.packing import pack, unpack
-from ggae.errors import InputError
+from ggae.errors import InputError, warn_once
 from ggae.imports import imported
 from ggae.runs.build import data_options, model_class, source_arguments
 from ggae.runs.catalogue import read_yaml, shipped, targets_in
@@ -24,8 +22,6 @@ from ggae.runs.folder import FORMAT, NewerFormat, check_format, read_json, read_
 from ggae.runs.job import Config, Job
 from ggae.runs.provenance import changed_code, code_record
 from ggae.runs.state import check_finished, how_to_repair
-
-log = logging.getLogger(__name__)
 
 DATA = "data.npz"
 
@@ -96,15 +92,10 @@ def _check_code(trusted: Config, folder: Path) -> None:
     """Edited code may well fit the old weights, and compute something else with them."""
     stored = (read_result(folder) or {}).get("code", {})
     if changed := stored.get("outside") and changed_code(stored, code_record(trusted)):
-        _warn_once(
+        warn_once(
             f"The code of {', '.join(sorted(changed))} has changed since {folder} was trained. "
             "Its weights may not mean the same to the new code."
         )
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)
 
 
 def keeps_data(config: Config) -> bool:

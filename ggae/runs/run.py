@@ -3,18 +3,19 @@
 What needs scikit-learn is imported where it is used, so that the other tasks start sooner.
 """
 
+import logging
 import os
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import torch
 from pydantic import Field, PositiveInt
 
-from ggae.data.chemistry import is_molecule, to_smiles
+from ggae.data.chemistry import is_molecule, to_smiles, unseen_atoms, written_like
 from ggae.data.coding import Code
 from ggae.data.files import composed
 from ggae.data.graph import Graph, as_graph
@@ -26,8 +27,7 @@ from ggae.runs.inputs import is_table_or_file, many_graphs, one_graph, refuse_op
 from ggae.runs.restore import check_is_run, load, load_data
 from ggae.runs.settings import valid
 
-if TYPE_CHECKING:
-    from ggae.graphs.probe import Probe
+log = logging.getLogger(__name__)
 
 MAX_GRAPHS = 200_000  # decoded in one call
 
@@ -86,7 +86,7 @@ class Run:
             kinds = graph.kind_names and np.array(graph.kind_names)[graph.node_kinds]
         else:
             graphs = self._graphs(data, options)
-            ids, z = np.array(graph_ids(graphs)), self.model.encode(graphs)
+            ids, z = np.array(graph_ids(graphs)), self._encode(graphs)
         columns = [f"z{k}" for k in range(z.shape[1])]
         table = pd.DataFrame(z.cpu().numpy(), pd.Index(ids, name="id"), columns)
         if kinds is not None:
@@ -141,13 +141,14 @@ class Run:
     ) -> list[Any]:
         """k graphs on the line between two; by default the first and the last.
 
-        Each of the two is a graph, an id, a row of `embed` counted from 0, or a SMILES.
+        Each of the two is a graph, an id, a SMILES or, unless ids are numbers, a row from 0.
         """
         self.require("graph")
         valid("k", k, GraphCount)
         needs_data = not all(hasattr(end, "edge_index") or hasattr(end, "adj") for end in (a, b))
         graphs = self._graphs(data, options) if needs_data else []
-        start, end = self.model.encode([_chosen(graphs, a, 0), _chosen(graphs, b, -1)])
+        ends = _chosen(graphs, a, 0), _chosen(graphs, b, -1)
+        start, end = self._encode([self._like_own([graph])[0] for graph in ends])
         shares = torch.linspace(0, 1, k, device=start.device)[:, None]
         return self.decode(torch.lerp(start, end, shares), smiles)
 
@@ -155,14 +156,14 @@ class Run:
         self,
         k: int = 100,
         seed: int = 0,
-        towards: Literal["high", "low"] | None = None,
+        towards: str | int | None = None,
         prior: bool | None = None,
         smiles: bool = True,
     ) -> list[Any]:
         """k new graphs, from the prior or from a density of the training vectors.
 
-        With `towards`, they are distinct, not in the training set, and sought for an extreme
-        predicted target, the most extreme first.
+        With `towards`, they are distinct, not in the training set, and sought for a predicted
+        target that is `"high"`, `"low"` or a class by its name; the best first.
         """
         from ggae.graphs import sampling
 
@@ -170,65 +171,61 @@ class Run:
         valid("k", k, GraphCount)
         valid("seed", seed, Annotated[int, Field(ge=0, lt=2**32)])
         model, is_variational = self.model, self.model.penalties[0].variational
-        if prior and (towards or not is_variational):
+        if prior and (towards is not None or not is_variational):
             raise InputError("prior=true needs a model with a divergence, and no towards.")
-        if valid("towards", towards, Literal["high", "low"] | None) and towards:
-            train = self.data.part("train")
-            key = sampling.naming(model, train)
-            vectors, known = self._vectors("train"), set(map(key, train))
-            found = sampling.seek(model, vectors, self._probe, towards, key, known, k, seed)
+        if towards is not None:
+            found = sampling.seek(model, self.data, str(towards), k, seed)
         elif prior or (prior is None and is_variational and model.samples_from_prior):
             found = sampling.sample(model, None, k, seed)
         else:
-            found = sampling.sample(model, self._vectors("train"), k, seed)
+            found = sampling.sample(model, sampling.training_vectors(model, self.data), k, seed)
         return self._presented(found, smiles)
 
     def predict(self, data: Any = None, **options: Any) -> pd.DataFrame:
         """The probe's `prediction` for each graph, indexed by its id; for a class also its
-        `probability`. `attrs["test_score"]` is the probe's R² or accuracy on the test graphs."""
+        `probability`. `attrs["test_score"]` is the probe's R² or accuracy on the test graphs.
+
+        The run's own graphs also get their `part`, since the probe was fitted to one of those.
+        Molecules get their `smiles`, and under `unseen` any kinds of atom that training lacked.
+        """
+        from ggae.graphs.probe import Probe, class_names
+
         self.require("graph")
-        graphs, probe = self._graphs(data, options), self._probe
-        z = self.model.encode(graphs).cpu().numpy()
+        graphs, probe = self._graphs(data, options), Probe.of(self.model, self.data)
+        z, test = self.model.encode(graphs).cpu().numpy(), self.data.part("test")
         table = pd.DataFrame(probe.predict(z), pd.Index(graph_ids(graphs), name="id"))
         table.columns = (
             ["prediction"] if table.shape[1] == 1 else table.columns.map("prediction{}".format)
         )
         if not probe.is_numeric:
-            words = {g.target[0]: g.class_name for g in self.data.graphs if g.class_name}
+            words = class_names(self.data.graphs)
             table["prediction"] = [words.get(code, code) for code in table["prediction"]]
             table["probability"] = probe.probabilities(z).max(1)
-        table.attrs["test_score"] = probe.score(self._vectors("test"), self.data.part("test"))
+        if self._is_molecular and all(map(is_molecule, graphs)):
+            table["smiles"] = list(map(to_smiles, graphs))
+            table["unseen"] = unseen_atoms(self.data.part("train"), graphs)
+        if data is None:
+            parts = {row: part for part, rows in self.data.split.items() for row in rows.tolist()}
+            table["part"] = [parts.get(row) for row in range(len(table))]
+        table.attrs["test_score"] = probe.score(self.model.encode(test).cpu().numpy(), test)
         return table
 
     @cached_property
+    def _is_molecular(self) -> bool:
+        return read_json(self.folder / "result.json")["data"].get("molecules", False)
+
+    @property
     def has_smiles(self) -> bool:
         """Whether the run is on molecules, and its model decodes their atoms."""
-        is_molecular = read_json(self.folder / "result.json")["data"].get("molecules", False)
-        return is_molecular and bool(self.model.decoded_attributes())
+        return self._is_molecular and bool(self.model.decoded_attributes())
+
+    def _encode(self, graphs: list[Graph]) -> torch.Tensor:
+        if caution := self.model.caution(samples := self.model.make_samples(graphs)):
+            log.warning("%s", caution)
+        return self.model.latents(samples)
 
     def _presented(self, graphs: list[Graph], smiles: bool) -> list[Any]:
         return [to_smiles(g) if smiles and self.has_smiles else g.to_data() for g in graphs]
-
-    def _vectors(self, part: str) -> np.ndarray:
-        """Of as many of a part's graphs as the probe and the density read."""
-        from ggae.graphs.sampling import MAX_VECTORS
-
-        def encode() -> np.ndarray:
-            graphs = self.data.part(part)[: MAX_VECTORS if part == "train" else None]
-            return self.model.encode(graphs).cpu().numpy()
-
-        return self.data.memo((Run, part), encode)
-
-    @cached_property
-    def _probe(self) -> "Probe":
-        from ggae.graphs.probe import Probe
-
-        train, val = ((self._vectors(part), self.data.part(part)) for part in ("train", "val"))
-        if (probe := Probe.fit((train[0], train[1][: len(train[0])]), val)) is None:
-            raise InputError(
-                "This needs a run whose graphs have a target that varies, such as dataset.target."
-            )
-        return probe
 
     @property
     def level(self) -> str:
@@ -278,7 +275,12 @@ class Run:
         given = {key: value for key, value in options.items() if value is not None}
         if misplaced := given.keys() - {"target", "smiles_column"}:
             raise InputError(f"{min(misplaced)} belongs to one graph, not to a collection.")
-        return many_graphs(data, **given)
+        if self._is_molecular and isinstance(data, str) and not Path(data).expanduser().exists():
+            data = [data] if from_smiles(data) else data
+        return self._like_own(many_graphs(data, **given))
+
+    def _like_own(self, graphs: list[Graph]) -> list[Graph]:
+        return written_like(self.data.graphs, graphs) if self._is_molecular else graphs
 
 
 def usable_device(name: str | torch.device) -> torch.device:
@@ -304,10 +306,9 @@ def _chosen(graphs: list[Graph], key: Any, default: int) -> Graph:
     name = str(key) if str(key) in ids else composed(str(key))
     if name in ids:
         return graphs[ids.index(name)]
-    if is_molecule(graphs[0]):
-        if name.isdecimal() and int(name) < len(graphs):
-            return graphs[int(name)]
-        if molecule := from_smiles(name):
-            return molecule
-    others = ", and no row or SMILES" if is_molecule(graphs[0]) else ""
+    if name.isdecimal() and int(name) < len(graphs) and not any(map(str.isdecimal, ids)):
+        return graphs[int(name)]
+    if is_molecule(graphs[0]) and (molecule := from_smiles(name)):
+        return molecule
+    others = ", and no valid SMILES" if is_molecule(graphs[0]) else ""
     raise InputError(f"{key!r} is no graph's id{others}. The first are {', '.join(ids[:3])}.")

@@ -119,7 +119,8 @@ class Alphabet:
         if labels := sorted(set().union(*unseen)):
             names = map(chemistry.skeleton_label_name if self.is_chemical else str, labels)
             log.warning(
-                "%d of %d graphs have a label that no training graph has: %s. It decodes as %s.",
+                "%d of %d graphs have a label that no training graph has: %s. It decodes as %s, "
+                "and a prediction cannot allow for it.",
                 *(sum(map(bool, unseen)), len(graphs), ", ".join(names)),
                 "*" if self.is_chemical else -1,
             )

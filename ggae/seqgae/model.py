@@ -1,5 +1,6 @@
 """`model=seqgae`."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -27,6 +28,8 @@ from ggae.seqgae.alphabet import Alphabet, Ordered, in_order
 from ggae.seqgae.builder import Drafts, allowed, write
 from ggae.seqgae.network import CODEWORD_DIM, MIN_NOISE, Code, Decoder
 from ggae.seqgae.tokens import STOP, Vocabulary
+
+log = logging.getLogger(__name__)
 
 MAX_NODES, MAX_TOKENS = 150, 512
 CODE_SCALE = 0.1  # in z, beside the summary, so that the code does not disturb a linear probe
@@ -113,7 +116,20 @@ class SeqGAE(GraphModel):
 
     @classmethod
     def check(cls, data: CollectionDataModule, settings: Mapping[str, Any]) -> None:
-        _check_size(data.graphs, "Keep the others with +dataset.max_nodes=150, or use geogae_plus.")
+        _check_size(
+            data.graphs, f"Keep the others with +dataset.max_nodes={MAX_NODES}, or use geogae_plus."
+        )
+
+    def caution(self, samples: Sequence[Any]) -> str | None:
+        room = (self.hparams["latent_dim"] - self.summary_dim) // CODEWORD_DIM
+        lengths = np.array([sample.length for sample in samples])
+        if not (count := np.count_nonzero(lengths > room)):
+            return None
+        return (
+            f"{count:,} of {len(lengths):,} graphs take more than the {room} tokens that this z "
+            "holds exactly, so they may decode to other graphs. With "
+            f"model.latent_dim={2 * CODEWORD_DIM * lengths.max()} it would hold them all."
+        )
 
     def reads_labels(self) -> bool:
         return bool(self.alphabet.fields)
@@ -136,7 +152,13 @@ class SeqGAE(GraphModel):
     def _samples_of(self, found: Sequence[Ordered]) -> list[Sample]:
         self.alphabet.warn_of_unseen(found)
         graphs = [ordered.graph for ordered in found]
-        tokens = [self.vocabulary.tokens(ordered.written)[: self.max_tokens] for ordered in found]
+        tokens = [self.vocabulary.tokens(ordered.written) for ordered in found]
+        if count := sum(len(sequence) > self.max_tokens for sequence in tokens):
+            log.warning(
+                "%d of %d graphs take more than this model's %d tokens, and cannot come back.",
+                *(count, len(found), self.max_tokens),
+            )
+        tokens = [sequence[: self.max_tokens] for sequence in tokens]
         return list(map(Sample, graphs, tokens, self.summary.of(graphs)))
 
     def collate(self, samples: Sequence[Sample]) -> Batch:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import networkx as nx
 import numpy as np
@@ -52,7 +52,7 @@ def sample(
     request: Request,
     k: GraphCount,
     seed: Annotated[int, Field(ge=0, lt=2**32)],
-    towards: Literal["high", "low"] | None,
+    towards: str | int | None,
     prior: bool | None,
 ) -> Outcome:
     run, out = request.run, _output(request, "samples")
@@ -68,10 +68,16 @@ def sample(
             [name, number(v), ABSENT] for name, v in molecule_shares(found, train).items()
         ] + rows
     columns = {}
-    if towards:
-        columns["prediction"] = run.predict(found)["prediction"].tolist()
+    if towards is not None:
+        columns = run.predict(found).filter(["prediction", "probability"]).to_dict("list")
     names = [str(index) for index in range(len(found))]
     message = _write(request, found, names, out, "samples.png", columns=columns)
+    if columns:
+        what, values = list(columns.items())[-1]
+        message += (
+            f".\nTheir {what} runs from {values[0]:.3g} to {values[-1]:.3g}. That is the probe's "
+            "guess, which extrapolates, and nothing keeps them stable or easy to make."
+        )
     return Outcome(message, Table("The samples", ["", "samples", "training set"], rows))
 
 
@@ -108,13 +114,16 @@ def _write(
             invalid
         )
     if picture_name:
+        if columns:
+            values = list(columns.values())[-1]
+            names = [f"{name}: {value:.3g}" for name, value in zip(names, values, strict=True)]
         picture = out.with_suffix(".png") if is_file else out / picture_name
         with replacing(picture) as scratch:
             if request.run.has_smiles:
                 molecule_grid(graphs[:drawn], names[:drawn]).save(scratch, "png")
             else:
                 strip(graphs[:drawn], names[:drawn]).savefig(scratch, format="png", dpi=150)
-        message += f", with {picture.name}"
+        message += f", with {picture.name}" + f" of the first {drawn}" * (len(graphs) > drawn)
     return message
 
 

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 import ggae
 from ggae.data import chemistry
@@ -65,6 +66,9 @@ def test_new_molecules_come_back_and_an_unseen_element_is_named(run, capsys):
     assert run.decode(run.embed(smiles)) == list(map(canonical, smiles))
     assert run.decode(run.embed(["CC[Si](C)(C)C"])) == [canonical("CC*(C)(C)C")]
     assert "no training graph has: Si" in capsys.readouterr().err
+    assert run.predict(["CCO", "C[SiH3].[Cl-]"])["unseen"].tolist() == ["", "Si [Cl-]"]
+    run.embed("C" * 50)
+    assert "With model.latent_dim=306 it would hold" in capsys.readouterr().err
 
 
 def test_samples_and_midpoints_are_valid(run, evaluate, tmp_path, capsys):
@@ -97,6 +101,45 @@ def test_classes_are_predicted_in_the_users_words(table, tmp_path):
         "oily",
         "watery",
     ]
+    assert run.predict()["part"].value_counts().to_dict() == {"train": 75, "val": 15, "test": 15}
+
+
+def test_a_class_is_sought_by_its_name(table, tmp_path):
+    words = "dataset.target=kind", "model.hidden_dim=32", "trainer.max_epochs=3"
+    run = ggae.fit(table, *words, out=tmp_path)
+    for kind in ("oily", "watery"):
+        assert set(run.predict(run.sample(5, towards=kind))["prediction"]) == {kind}
+    with pytest.raises(ggae.InputError, match="towards takes one: oily, watery"):
+        run.sample(5, towards="high")
+
+
+def test_smiles_and_sdf_serve_each_others_runs(run, table, tmp_path):
+    smiles = list(pd.read_csv(table)["smiles"][:40])
+    with Chem.SDWriter(sdf := str(tmp_path / "all.sdf")) as writer:
+        for text in smiles:
+            writer.write(Chem.AddHs(Chem.MolFromSmiles(text)))
+    assert np.allclose(run.embed(sdf), run.embed(smiles), atol=1e-5)
+    of_sdf = ggae.fit(sdf, "model=wl", out=tmp_path / "run")
+    nearest = cdist(of_sdf.embed(smiles), of_sdf.embed()).argmin(1)
+    assert np.mean(nearest == np.arange(40)) > 0.9  # a ring may get its other Kekulé form
+
+
+def test_a_run_reads_the_graphml_that_it_wrote(run, evaluate, tmp_path):
+    evaluate(run.folder, "task=sample", "task.k=6", f"out={tmp_path}/new")
+    assert np.allclose(run.embed(tmp_path / "new"), run.embed(run.sample(6)), atol=1e-5)
+
+
+def test_the_probe_of_predict_reads_the_graphs_that_have_a_target(table, tmp_path, monkeypatch):
+    monkeypatch.setattr("ggae.graphs.probe.MAX_GRAPHS", 30)
+    run = ggae.fit(table, "model=wl", "dataset.target=logp", out=tmp_path)
+    assert run.predict(["CCO"]).attrs["test_score"] == pytest.approx(
+        run.metrics["best/probe_score"], abs=1e-4
+    )
+
+
+def test_a_dative_bond_points_at_its_metal():
+    for smiles in ("N->[Pt](Cl)(Cl)<-N", "[Fe]<-N(C)(C)C"):
+        assert chemistry.to_smiles(from_smiles(smiles)) == canonical(smiles)
 
 
 def test_a_scaffold_split_keeps_each_scaffold_in_one_part(table, tmp_path):
