@@ -88,6 +88,8 @@ def _hydra_message(error: Exception) -> str:
             f"encoder=custom +encoder.dropout=0.5.\nIf only some of the swept models or data sets "
             f"have it, write ++{key}={value}."
         )
+    if message.startswith(("Error parsing override", "LexerNoViableAlt", "mismatched input")):
+        return f"{message}\nText with brackets or commas needs inner quotes: \"key='Mass (g)'\"."
     return message
 
 

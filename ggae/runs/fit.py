@@ -86,6 +86,8 @@ def run(jobs: Sequence[Job], source: Any = None) -> None:
                 record_start(job)
                 repair(job, done := epochs_done(job))
                 by_epoch[done].append(job)
+        if not by_epoch and not jobs[0].group:
+            log.info("This run is finished, so nothing is trained.")
         for done, alike in by_epoch.items():
             with logging_to([job.folder for job in alike]):
                 _run_stack(alike, data, done, key)
@@ -159,7 +161,6 @@ def _run_stack(jobs: Sequence[Job], data: DataModule, done: int, key: DataKey) -
     trackers: list[Tracker] = []
     try:
         trackers.extend(Tracker.for_job(job) for job in jobs)
-        log.debug("Training from epoch %d, in a stack of %d, on %s", done, len(jobs), data.counts())
         for job in jobs:
             keep_data(job, data)
         try:
@@ -189,8 +190,13 @@ def _fit(
     config = jobs[0].config
     epochs = config["trainer"]["max_epochs"]
     last, start = jobs[0].folder / FILES["final"], time.perf_counter()
-    stored = read_own_checkpoint(jobs[0], "final")["hyper_parameters"] if done else None
-    model = build_model([job.config for job in jobs], data, stored)
+    stored = read_own_checkpoint(jobs[0], "final") if done else {}
+    first = len(stored["arms"][0]["history"]) if done else 0  # it may have stopped within that one
+    log.debug("Training from epoch %d, in a stack of %d, on %s", first, len(jobs), data.counts())
+    if done and not jobs[0].group:
+        log.info("Resuming in epoch %d.", first)
+    model = build_model([job.config for job in jobs], data, stored.get("hyper_parameters"))
+    del stored  # its weights may be large
     model.prepare(data)
     if not model.trains:
         fitted = {"hyper_parameters": model.hparams, "state_dict": model.state_dict()}

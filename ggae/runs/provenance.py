@@ -30,7 +30,7 @@ def changed_code(stored: Mapping[str, Any], present: Mapping[str, Any]) -> set[s
     return {
         target
         for target, now in present["outside"].items()
-        if stored.get("outside", {}).get(target, now)["sha256"] != now["sha256"]
+        if now["sha256"] not in (None, stored.get("outside", {}).get(target, now)["sha256"])
     }
 
 

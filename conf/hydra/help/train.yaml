@@ -19,7 +19,7 @@ template: |
 
   == Groups (group=choice) ==
   link_ranker, heuristic, ggva, ggva_plus and gae take one graph.
-  geogae, geogae_plus and cloud_pca take a collection.
+  seqgae, wl, geogae, geogae_plus, cloud_pca, regae, pigvae and grale take a collection.
   `tuned` holds a model's settings for a data set and is chosen for you.
 
   $APP_CONFIG_GROUPS
