@@ -10,6 +10,7 @@ from unittest import mock
 import hypothesis
 import pytest
 import torch
+from hydra._internal.hydra import Hydra
 
 import ggae.cli
 from ggae.runs import build, provenance
@@ -74,7 +75,11 @@ def oracles():
 def _call(command, arguments):
     build._graphs.cache_clear()
     provenance.describe_loaded.cache_clear()
-    with mock.patch.object(sys, "argv", [f"{command.__name__}.py", *map(str, arguments)]):
+    words = [f"{command.__name__}.py", *map(str, arguments)]
+    # Hydra composes the whole config twice, the first time only to find a mode that these set.
+    may_set_mode = any(word.startswith(("experiment", "hydra/sweeper", "--")) for word in words)
+    get_mode = Hydra.get_mode if may_set_mode else lambda *_, **__: None
+    with mock.patch.object(sys, "argv", words), mock.patch.object(Hydra, "get_mode", get_mode):
         command()
 
 

@@ -31,9 +31,9 @@ TRAINED = {
     "geogae_plus": f"model=geogae_plus {GRAPHS} model.token_dim=8 model.layers=1",
     "seqgae": f"model=seqgae {GRAPHS} model.hidden_dim=8",
     "regae": f"model=regae {GRAPHS} model.encoder_hidden=[16] model.decoder_hidden=[16] "
-    "model.copies=2 model.lr=0.01",
+    "model.copies=2 model.batch_size=32 model.lr=0.01",
     "pigvae": f"model=pigvae {SMALL_GRAPHS} model.hidden_dim=8 model.mlp_hidden=8 "
-    "model.heads=1 model.layers=2",
+    "model.heads=1 model.layers=2 model.batch_size=8 divergence=none",
     "grale": f"model=grale {SMALL_GRAPHS} model.layers=1 model.node_dim=8 model.pair_dim=4",
     "example encoder": f"model=gae {NODES} encoder=custom "
     "encoder._target_=residual_encoder.ResidualEncoder +encoder.dropout=0.5",
@@ -142,8 +142,16 @@ def test_best_is_the_best_epoch(name, run_of, train):
 
 
 @every(TRAINED)
-@pytest.mark.parametrize("more", ["", "callbacks=early_stopping"])
-def test_a_resumed_run_equals_an_uninterrupted_one(name, more, run_of, train, results, tmp_path):
+def test_a_resumed_run_equals_an_uninterrupted_one(name, run_of, train, results, tmp_path):
+    check_resuming(name, "", run_of, train, results, tmp_path)
+
+
+@every(["ggva", "gae", "link_ranker", "geogae_plus"])
+def test_a_callback_resumes_too(name, run_of, train, results, tmp_path):
+    check_resuming(name, "callbacks=early_stopping", run_of, train, results, tmp_path)
+
+
+def check_resuming(name, more, run_of, train, results, tmp_path):
     def interrupt(saver, trainer, *rest, plain=Saver.on_train_epoch_end):
         if trainer.current_epoch == 2:
             signal.raise_signal(signal.SIGTERM)

@@ -59,7 +59,8 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
 
     run("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     run("-m", "zipfile", "-e", next(tmp_path.glob("*.whl")), tmp_path / "site")
-    program = "import ggae.cli as c; assert c.CONF.match('site/ggae/conf'); c.train()"
+    program = "import ggae.cli, ggae.runs.catalogue as c; assert c.CONF.match('site/ggae/conf')"
+    program += "; ggae.cli.train()"
     run(
         "-c",
         program,

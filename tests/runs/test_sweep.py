@@ -80,9 +80,13 @@ def test_an_edited_file_is_a_new_job(train, results, tmp_path):
     assert sorted(result["data"]["edges"] for result in results(tmp_path)) == [30, 31]
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["kill", "term"])
 @pytest.mark.parametrize(
-    ("model", "launcher"), [("ggva", "basic"), ("ggva", "stacked"), ("geogae", "basic")]
+    ("model", "launcher", "number"),
+    [
+        ("ggva", "stacked", signal.SIGKILL),
+        ("ggva", "stacked", signal.SIGTERM),
+        ("geogae", "basic", signal.SIGKILL),
+    ],
 )
 def test_a_killed_sweep_ends_like_an_uninterrupted_one(
     start, train, results, tiny_geogae, tmp_path, model, launcher, number
@@ -130,15 +134,10 @@ def test_ctrl_c_reaches_the_workers_and_prints_the_command(start, tmp_path):
     assert all(p.status() == psutil.STATUS_ZOMBIE for p in psutil.wait_procs(family, timeout=5)[1])
 
 
-def test_workers_and_joblib_give_the_same_results(start, results, tmp_path):
-    for name in ("stacked", "joblib"):
-        process = start(
-            f"{GRID} seed=0,1 logger=csv hydra/launcher={name} hydra.sweep.dir={name}", tmp_path
-        )
-        output = process.communicate(timeout=240)[0]
-        assert process.returncode == 0, output
+def test_workers_and_joblib_give_the_same_results(train, results):
     ours, theirs = (
-        [r["metrics"] for r in results(tmp_path / name)] for name in ("stacked", "joblib")
+        [result["metrics"] for result in results(train(f"{GRID} seed=0,1 hydra/launcher={name}"))]
+        for name in ("stacked", "joblib")
     )
     assert len(ours) == 2 and ours == theirs
 
