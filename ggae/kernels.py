@@ -78,13 +78,19 @@ def renyi_terms(
     """The divergence of each dimension, for flat arrays. `gap` is 1 − q. Where |log σ²| < `reach`,
     `series` has the part that depends on σ alone, over (log σ²)²."""
     terms = np.empty_like(mu)
+    if not gap:  # the KL has a loop of its own, which needs no logarithm and no division
+        for k in range(len(mu)):
+            t = f32(2) * log_sigma[k]
+            spread = _polynomial(series, t) * t * t if abs(t) < reach else _expm1(t) - t
+            terms[k] = f32(0.5) * (spread + mu[k] * mu[k])
+        return terms
     for k in range(len(mu)):
         t = f32(2) * log_sigma[k]
         excess = _expm1(t)
         s = f32(1) + gap * excess
-        closed_form = _log1p(gap * excess) / gap - t if gap else excess - t
+        closed_form = _log1p(gap * excess) / gap - t
         spread = _polynomial(series, t) * t * t if abs(t) < reach else closed_form
-        term = f32(0.5) * (spread + q * mu[k] * (mu[k] / s if gap else mu[k]))
+        term = f32(0.5) * (spread + q * mu[k] * (mu[k] / s))
         terms[k] = f32(np.inf) if s <= 0 or s == np.inf else term
     return terms
 

@@ -40,6 +40,7 @@ class NodeAutoencoder(LinkModel):
     def __init__(self, penalties: Penalties, seed: int) -> None:
         super().__init__(penalties, seed)
         self._initial = torch.Generator().manual_seed(seed)
+        self._random = np.random.RandomState(0)  # making one takes far longer than seeding it
         self._stacked: list[nn.Parameter] = []
         self._losses: Columns = {}
 
@@ -95,7 +96,8 @@ class NodeAutoencoder(LinkModel):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         with self.full_precision():
-            inputs, pairs = self.lesson(batch, np.random.RandomState(self.step_seed))
+            self._random.seed(self.step_seed)
+            inputs, pairs = self.lesson(batch, self._random)
             mu, log_sigma = self.posterior(inputs)
             logits = self.logits(pairs.dots(self._sample(mu, log_sigma)))
             reconstruction = reconstruction_loss(logits, pairs.num_edges)
