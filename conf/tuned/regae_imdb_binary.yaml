@@ -6,4 +6,4 @@ model:
   weight_decay: 0.0001
   recall_bias: 0.5
 trainer:
-  max_epochs: 6
+  max_epochs: 4
