@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import networkx as nx
+import numpy as np
 import pytest
 
 import ggae
@@ -74,7 +74,9 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "run", sorted((ROOT / "tests" / "stored").glob("*/*/")), ids=lambda p: p.name
+    "run",
+    sorted((ROOT / "tests" / "stored").glob("*/*/")),
+    ids=lambda p: f"{p.parent.name}-{p.name}",
 )
 def test_stored_runs_open_and_score_as_they_did(run, evaluate, tmp_path):
     evaluate(run, f"out={tmp_path / 'again.json'}")
@@ -83,7 +85,6 @@ def test_stored_runs_open_and_score_as_they_did(run, evaluate, tmp_path):
     )
     steady = [name for name in stored if "probe" not in name]
     assert {k: again[k] for k in steady} == pytest.approx({k: stored[k] for k in steady}, abs=1e-4)
-    model, graph = ggae.load(run), nx.karate_club_graph()
-    assert (
-        (model.embed(graph) if hasattr(model, "embed") else model.encode([graph])).isfinite().all()
-    )
+    opened = ggae.Run(run)
+    found = opened.links(3)["score"] if opened.level == "node" else opened.embed()
+    assert found.size and np.isfinite(found).all(axis=None)

@@ -1,0 +1,8 @@
+- dataset=graph_file
+- dataset.path='edges.csv'
+- logger=csv
+- model=gae
+- model.batch_size=16
+- model.latent_dim=4
+- encoder.hidden_channels=4
+- trainer.max_epochs=3

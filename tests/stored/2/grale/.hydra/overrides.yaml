@@ -1,0 +1,13 @@
+- dataset=families
+- logger=csv
+- model=grale
+- +dataset.max_nodes=12
+- dataset.limit=14
+- model.latent_dim=8
+- trainer.max_epochs=2
+- model.layers=1
+- model.node_dim=4
+- model.node_hidden=4
+- model.pair_dim=4
+- model.pair_hidden=4
+- model.heads=1

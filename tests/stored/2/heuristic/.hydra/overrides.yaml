@@ -1,0 +1,3 @@
+- dataset=karate
+- logger=csv
+- model=heuristic

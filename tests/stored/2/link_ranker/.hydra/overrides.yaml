@@ -1,0 +1,5 @@
+- dataset=graph_file
+- dataset.path='edges.csv'
+- logger=csv
+- model=link_ranker
+- trainer.max_epochs=1

@@ -1,0 +1,11 @@
+- dataset=families
+- logger=csv
+- model=pigvae
+- +dataset.max_nodes=12
+- dataset.limit=14
+- model.latent_dim=8
+- trainer.max_epochs=2
+- model.hidden_dim=4
+- model.mlp_hidden=4
+- model.heads=1
+- model.layers=2

@@ -1,0 +1,10 @@
+- dataset=families
+- logger=csv
+- model=regae
+- +dataset.max_nodes=12
+- dataset.limit=14
+- model.latent_dim=8
+- trainer.max_epochs=2
+- model.encoder_hidden=[8]
+- model.decoder_hidden=[8]
+- model.copies=1

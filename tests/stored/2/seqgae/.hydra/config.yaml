@@ -1,0 +1,38 @@
+q: 0.8
+c: 0.0001
+warmup: 0
+seed: 0
+prepare: false
+callbacks: {}
+dataset:
+  name: collection_file
+  level: graph
+  _target_: ggae.data.collection_file.load_graphs
+  path: molecules.csv
+  target: 'y'
+  smiles_column: null
+  dim: auto
+  limit: null
+  latent_dim: 192
+split:
+  name: random
+  seed: null
+  val: null
+  test: null
+divergence:
+  name: none
+trainer:
+  accelerator: cpu
+  devices: 1
+  precision: 32-true
+  max_epochs: 2
+logger:
+  name: csv
+model:
+  name: seqgae
+  _target_: ggae.seqgae.model.SeqGAE
+  latent_dim: 48
+  hidden_dim: 4
+  attributes: decode
+  lr: 0.005
+  select: val_likelihood

@@ -1,0 +1,8 @@
+- dataset=collection_file
+- dataset.path='molecules.csv'
+- logger=csv
+- model=seqgae
+- dataset.target=y
+- model.latent_dim=48
+- model.hidden_dim=4
+- trainer.max_epochs=2

@@ -1,0 +1,6 @@
+- dataset=collection_file
+- dataset.path='molecules.csv'
+- logger=csv
+- model=wl
+- dataset.target=y
+- model.latent_dim=8
