@@ -1,6 +1,7 @@
 """The figures of a grid: curves against each swept number, and methods side by side."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def dots(runs: pd.DataFrame, styles: Styles, metrics: Sequence[str]) -> Iterator
                 style.update(label=None, linestyle="")
                 axes.errorbar(mean, methods.index(method), xerr=np.nan_to_num(half), **style)
                 if has_control:
-                    hollow = style | {"markerfacecolor": "none"}
+                    hollow: dict[str, Any] = style | {"markerfacecolor": "none"}
                     axes.plot(own[CONTROLS[metric]].mean(), methods.index(method), **hollow)
             axes.set_yticks(range(len(methods)), methods)
             axes.set_ylim(len(methods) - 0.5, -0.5)
