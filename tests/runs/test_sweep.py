@@ -7,6 +7,8 @@ import pandas as pd
 import psutil
 import pytest
 
+from ggae.runs.folder import wandb_id
+
 GRID = "-m dataset=karate trainer.max_epochs=20"
 
 # Saves after each epoch, and signals itself at the end of the eighth.
@@ -98,7 +100,7 @@ def test_a_killed_sweep_ends_like_an_uninterrupted_one(
     output = process.communicate(timeout=240)[0]
     assert process.returncode == (-9 if number == signal.SIGKILL else 143), output
     assert not results(sweep)
-    ids = {path: path.read_text() for path in sweep.glob("*/.hydra/job.json")}
+    ids = {job: wandb_id(job) for job in sweep.glob("q=*")}
 
     train(line, sweep)
     whole, tolerance = train(line), 1e-4 if launcher == "stacked" else 0
@@ -106,7 +108,7 @@ def test_a_killed_sweep_ends_like_an_uninterrupted_one(
         f"from epoch {7 if number == signal.SIGKILL else 8}"
         in min(sweep.glob("*/train.log")).read_text()
     )
-    assert ids and all(path.read_text() == text for path, text in ids.items())
+    assert len(ids) == 2 and all(wandb_id(job) == before for job, before in ids.items())
     for ours, theirs in zip(results(sweep), results(whole), strict=True):
         assert ours["metrics"] == pytest.approx(theirs["metrics"], rel=tolerance, abs=tolerance)
     for ours, theirs in zip(histories(sweep), histories(whole), strict=True):
