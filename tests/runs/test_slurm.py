@@ -211,7 +211,8 @@ def test_a_requeued_stack_resumes_from_its_checkpoints(
     (job,) = queue(cluster)
     slurm(cluster, "scancel", "--signal=USR2", job)
     until(lambda: "PD" in slurm(cluster, "squeue", "-h", "-o", "%t"))
-    slurm(cluster, "scontrol", "update", f"JobId={job}", "StartTime=now")
+    # A node refuses a job that starts again in the second in which it was ended.
+    slurm(cluster, "scontrol", "update", f"JobId={job}", "StartTime=now+2")
     train(line, "sweep")
     assert len(results(tmp_path)) == 2 and len(list(tmp_path.rglob("*_log.out"))) == 1
     for log in tmp_path.glob("sweep/*/train.log"):
