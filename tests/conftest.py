@@ -9,6 +9,7 @@ from unittest import mock
 
 import hypothesis
 import pytest
+import threadpoolctl
 import torch
 from hydra._internal.hydra import Hydra
 
@@ -47,6 +48,7 @@ def isolated(tmp_path_factory, closed_port):
         "OMP_NUM_THREADS": "1",
     }
     torch.set_num_threads(1)
+    threadpoolctl.threadpool_limits(1)  # of the libraries that are loaded already
     with mock.patch.dict(os.environ, kept | ours, clear=True):
         yield
 
