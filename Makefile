@@ -7,12 +7,14 @@ version = $(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>
 WANTED := $(if $(filter file,$(origin PYTHON)),$(SUPPORTED),$(call version,$(PYTHON)))
 FITS := $(and $(wildcard $(BIN)/pip),$(filter $(call version,$(BIN)/python),$(filter $(SUPPORTED),$(WANTED))))
 
-.PHONY: run test lint new-venv
+.PHONY: run test pytest lint new-venv
 
 run: .venv/.ready
 	$(BIN)/python train.py -m model=ggva divergence=tsallis q=0.5,0.8
 
-test: lint
+test: lint pytest
+
+pytest: .venv/.ready
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/.ready
