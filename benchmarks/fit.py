@@ -1,7 +1,7 @@
 """One GGVA job beside the plain PyG loop, in turns in one process after a warm-up of each.
 
 Times are medians. `fit` is training with validation, offline W&B and checkpoints. `job` adds the
-split and all metrics, with the probes, which the peer does not compute.
+split, closing the W&B run, and all metrics, with the probes, which the peer does not compute.
 """
 
 import sys
@@ -18,6 +18,7 @@ from ggae.runs.fit import run
 from ggae.runs.folder import read_json
 from ggae.runs.job import Job
 from ggae.runs.process import tune_process
+from ggae.runs.tracking import wait_for_uploads
 
 REPEATS = 5
 
@@ -36,6 +37,7 @@ def ours(name: str) -> tuple[float, float]:
         )
         start = time.perf_counter()
         run([job])
+        wait_for_uploads()  # or the W&B run would close on the peer's time
         return read_json(job.folder / "result.json")["fit_seconds"], time.perf_counter() - start
 
 
