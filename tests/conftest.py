@@ -142,5 +142,12 @@ def tiny_geogae():
 
 
 @pytest.fixture
+def brief_ranker(monkeypatch):
+    """For code that trains the default model, where it matters only that the code runs."""
+    monkeypatch.setattr("ggae.ranker.model.STEPS_PER_EPOCH", 2)
+    monkeypatch.setattr("ggae.ranker.examples.MAX_FOLDS", 2)
+
+
+@pytest.fixture
 def copy_of(tmp_path):
     return lambda folder: Path(shutil.copytree(folder, tmp_path / "copy"))

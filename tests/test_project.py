@@ -36,7 +36,7 @@ def test_imports_point_one_way():
                     assert LAYERS.get(own, 0) >= LAYERS["runs"], (file, name)
 
 
-def test_the_python_page_runs(tmp_path, monkeypatch, train):
+def test_the_python_page_runs(brief_ranker, tmp_path, monkeypatch, train):
     monkeypatch.chdir(tmp_path)
     train("dataset=karate trainer.max_epochs=5", tmp_path / "outputs" / "karate")
     train("model=cloud_pca", tmp_path / "outputs" / "families")

@@ -105,5 +105,5 @@ def test_real_collections(samples, name, count):
 @pytest.mark.parametrize("name", ["PTC_MR", "freesolv_SAMPL.csv dataset.target=expt"])
 def test_real_collections_train(samples, train, results, tiny_geogae, name):
     line = f"{tiny_geogae} trainer.max_epochs=2 model.attributes=decode dataset=collection_file"
-    (result,) = results(train(f"{line} dataset.path={samples}/{name}"))
+    (result,) = results(train(f"{line} dataset.dim=6 dataset.path={samples}/{name}"))
     assert {"best/test_f1", "best/test_node_f1", "best/probe_score"} <= result["metrics"].keys()

@@ -237,14 +237,11 @@ def test_an_outside_recipe_is_never_served_from_the_cache():
     assert np.ravel(found).tolist() == [1, 2]
 
 
-def test_the_examples_sweep_and_report_in_worker_processes(mine, start, results, evaluate):
+def test_the_examples_sweep_and_report_in_worker_processes(mine, train, results, evaluate):
     words = "model=gae encoder=custom encoder._target_=residual_encoder.ResidualEncoder"
     words += " decoder=custom decoder._target_=distance_decoder.DistanceDecoder"
     words += " divergence=custom divergence._target_=wasserstein.w2 +encoder.dropout=0.1,0.2"
-    path = ":".join([".", *sys.path])
-    process = start(f"-m {KARATE} {words} logger=csv hydra.sweep.dir=sweep", mine, PYTHONPATH=path)
-    output = process.communicate(timeout=240)[0]
-    assert process.returncode == 0 and len(results(mine / "sweep")) == 2, output
+    assert len(results(train(f"-m {KARATE} {words}", mine / "sweep"))) == 2
     evaluate(mine / "sweep")
     assert pd.read_csv(mine / "sweep/report/results.csv")["encoder.dropout"].tolist() == [0.1, 0.2]
 

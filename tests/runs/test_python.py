@@ -30,7 +30,7 @@ def as_data_set(graphs):
     return data_set
 
 
-def test_the_notebook_runs(capsys):
+def test_the_notebook_runs(brief_ranker, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "notebook.py"))
     assert "Javert" in capsys.readouterr().out
 
@@ -67,7 +67,7 @@ def test_labels_of_shape_n_by_one_reach_the_probe():
 
 def test_collections_go_there_and_back():
     graphs = [nx.ladder_graph(n) for n in range(2, 14)]
-    run = ggae.fit(as_data_set(graphs), "model=cloud_pca")
+    run = ggae.fit(as_data_set(graphs), "model=cloud_pca", "dataset.dim=3")
     z = run.embed()
     assert z.shape == (12, 192) and np.allclose(run.embed(graphs[3]), z.iloc[[3]], atol=1e-4)
     assert [graph.num_nodes for graph in run.decode(z.iloc[:3])] == [4, 6, 8]

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import shlex
 import signal
 import time
@@ -8,19 +9,31 @@ import psutil
 import pytest
 
 from ggae.runs.folder import wandb_id
+from ggae.runs.workers import warm_up
 
 GRID = "-m dataset=karate trainer.max_epochs=20"
 
-# Saves after each epoch, and signals itself at the end of the eighth.
+# `train.py`, which saves after each epoch, and signals itself at the end of the eighth.
 STOP = """
-import os, ggae.runs.saver as saver
+import os, sys, ggae.cli, ggae.runs.saver as saver
 saver.SAVE_SECONDS, plain = {seconds}, saver.Saver.on_train_epoch_end
 def hook(self, trainer, *rest):
     if trainer.current_epoch == 7:
         os.kill(os.getpid(), {number})
     plain(self, trainer, *rest)
 saver.Saver.on_train_epoch_end = hook
+sys.argv = ["train.py", *{line!r}.split()]
+ggae.cli.train()
 """
+
+
+def exit_code_of(program):
+    """In a process forked from the workers' server, which has the libraries loaded."""
+    warm_up()
+    process = multiprocessing.get_context("forkserver").Process(target=exec, args=(program, {}))
+    process.start()
+    process.join(timeout=240)
+    return process.exitcode
 
 
 def histories(folder):
@@ -91,14 +104,16 @@ def test_an_edited_file_is_a_new_job(train, results, tmp_path):
     ],
 )
 def test_a_killed_sweep_ends_like_an_uninterrupted_one(
-    start, train, results, tiny_geogae, tmp_path, model, launcher, number
+    train, results, tiny_geogae, tmp_path, model, launcher, number
 ):
     grid = GRID if model == "ggva" else f"-m {tiny_geogae} trainer.max_epochs=10 divergence=renyi"
     line, sweep = f"{grid} q=0.5,0.8 hydra/launcher={launcher}", tmp_path / "sweep"
-    stop = STOP.format(number=int(number), seconds=0 if number == signal.SIGKILL else 999)
-    process = start(f"{line} logger=csv hydra.sweep.dir={sweep}", tmp_path, before=stop)
-    output = process.communicate(timeout=240)[0]
-    assert process.returncode == (-9 if number == signal.SIGKILL else 143), output
+    stop = STOP.format(
+        line=f"{line} logger=csv hydra.sweep.dir={sweep}",
+        number=int(number),
+        seconds=0 if number == signal.SIGKILL else 999,
+    )
+    assert exit_code_of(stop) == (-9 if number == signal.SIGKILL else 143)
     assert not results(sweep)
     ids = {job: wandb_id(job) for job in sweep.glob("q=*")}
 

@@ -1,7 +1,6 @@
 """A sweep's processes and devices. There is no GPU here, so only its count is made up."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -95,15 +94,15 @@ def test_a_gpu_that_runs_no_kernel_is_refused_before_the_sweep(
     assert not (tmp_path / "sweep").exists()
 
 
-def test_a_worker_that_failed_or_died_is_replaced(start, tmp_path):
+def test_a_worker_that_failed_or_died_is_replaced(train, tmp_path, monkeypatch):
     (tmp_path / "poison.py").write_text(POISON)
-    line = "-m dataset=karate trainer.max_epochs=2 seed=0,1,2,3 logger=csv hydra.sweep.dir=sweep"
-    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
-    one_worker = {"LOKY_MAX_CPU_COUNT": "1", "PYTHONPATH": path}
-    process = start(f"{line} +callbacks.p._target_=poison.Poison", tmp_path, **one_worker)
-    output = process.communicate(timeout=240)[0]
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # one worker
+    line = "-m dataset=karate trainer.max_epochs=2 seed=0,1,2,3 +callbacks.p._target_=poison.Poison"
+    with pytest.raises(SystemExit, match="To resume"):
+        train(line, tmp_path / "sweep")
     errors = [json.loads(p.read_text())["error"] for p in sorted(tmp_path.rglob("result.json"))]
-    assert [error is None for error in errors] == [False, True, False, True], output
+    assert [error is None for error in errors] == [False, True, False, True], errors
     assert "CUDA error" in errors[0] and "was killed" in errors[2]
 
 
