@@ -11,7 +11,9 @@ import hypothesis
 import pytest
 import threadpoolctl
 import torch
+from hydra._internal import defaults_list
 from hydra._internal.hydra import Hydra
+from hydra.core.config_store import ConfigStore
 
 import ggae.cli
 from ggae.runs import build, provenance
@@ -50,6 +52,21 @@ def isolated(tmp_path_factory, closed_port):
     torch.set_num_threads(1)
     threadpoolctl.threadpool_limits(1)  # of the libraries that are loaded already
     with mock.patch.dict(os.environ, kept | ours, clear=True):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quicker_hydra():
+    """Composing is a quarter of the tests' time. Tests that `start` a process get plain Hydra."""
+
+    def only_if_needed(overrides, defaults, added, plain=defaults_list._create_interpolation_map):
+        is_needed = any(default.is_interpolation() for default in defaults)
+        return plain(overrides, defaults, added) if is_needed else None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(defaults_list, "_create_interpolation_map", only_if_needed)
+        # The store copies each config that it hands out, so it need not be copied whole.
+        patch.setattr(ConfigStore, "__deepcopy__", lambda store, _: store, raising=False)
         yield
 
 
