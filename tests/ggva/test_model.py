@@ -69,7 +69,8 @@ def test_without_a_divergence_there_is_no_kl(train, results):
 
 
 def test_plus_keeps_less_as_the_weight_rises(train, results):
-    found = results(train("-m model=ggva_plus c=0.1,1,10,100 trainer.max_epochs=60"))
+    line = "-m model=ggva_plus model.latent_dim=32 c=0.1,1,10,100 trainer.max_epochs=60"
+    found = results(train(line))
     found.sort(key=lambda result: result["config"]["c"])
     nats = [result["metrics"]["final/kl"] for result in found]
     assert nats == sorted(nats, reverse=True) and nats[0] > 2 * nats[-1]

@@ -30,7 +30,8 @@ def as_data_set(graphs):
     return data_set
 
 
-def test_the_notebook_runs(brief_ranker, capsys):
+def test_the_notebook_runs(brief_ranker, monkeypatch, capsys):
+    monkeypatch.setattr("ggae.geogae.samples.AUTO_DIMS", range(3, 17))  # 2 takes long to give up
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "notebook.py"))
     assert "Javert" in capsys.readouterr().out
 
