@@ -160,7 +160,7 @@ def tiny_geogae():
 
 @pytest.fixture
 def brief_ranker(monkeypatch):
-    """For code that trains the default model, where it matters only that the code runs."""
+    """`link_ranker` on few steps and folds, for tests that do not judge its links."""
     monkeypatch.setattr("ggae.ranker.model.STEPS_PER_EPOCH", 2)
     monkeypatch.setattr("ggae.ranker.examples.MAX_FOLDS", 2)
 

@@ -51,6 +51,8 @@ MODELS = TRAINED | {
 }
 TRUST = [file.stem for file in EXAMPLES.glob("*.py")]
 
+pytestmark = pytest.mark.usefixtures("brief_ranker")
+
 GRADIENT_NORM = """
 import lightning, torch
 
@@ -72,9 +74,7 @@ def outside(tmp_path_factory):
         patch.chdir(folder)
         patch.setattr(start, "POOL_GRAPHS", 40)
         patch.setattr(plus, "STEPS_PER_EPOCH", 2)
-        patch.setattr("ggae.ranker.model.STEPS_PER_EPOCH", 2)
         patch.setattr("ggae.seqgae.model.MAX_STEPS_AN_EPOCH", 2)
-        patch.setattr("ggae.ranker.examples.MAX_FOLDS", 2)
         yield
     for name in TRUST:
         sys.modules.pop(name, None)
